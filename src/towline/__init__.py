@@ -1,0 +1,1 @@
+"""Towline takes an issue to a verified, reviewed, merged pull request."""
