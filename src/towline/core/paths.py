@@ -1,0 +1,56 @@
+"""Which paths are tests, documentation, CI definitions or otherwise special. Patterns are gitignore-style."""
+
+from collections.abc import Callable
+from functools import cache
+
+from pathspec import GitIgnoreSpec
+
+CI = (
+    "/.github/workflows/", "/.github/actions/", "/.gitea/workflows/", "/.gitea/actions/", "/.forgejo/workflows/",
+    "/.forgejo/actions/", "action.yml", "action.yaml", "/.circleci/", "/.buildkite/", "/.woodpecker*", "/.drone.yml",
+    "/.gitlab-ci.yml", "/.travis.yml", "/.cirrus.yml", "azure-pipelines*.yml", "appveyor.yml", ".appveyor.yml",
+    "Jenkinsfile", "/.ci/",
+)  # fmt: skip
+DEPENDENCIES = (
+    "pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "requirements*.in", "**/requirements/*.txt",
+    "constraints*.txt", "Pipfile", "environment.yml", "pylock*.toml", "*.lock", "*.lockb", "*.lockfile", "package.json",
+    "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".npmrc", ".yarnrc*",
+    "deno.json*", "Cargo.toml", ".cargo/", "go.mod", "go.sum", "go.work", "pom.xml", ".mvn/", "*.gradle",
+    "*.gradle.kts", "gradle/", "Gemfile", "*.gemspec", "composer.json", "mix.exs", "*.csproj", "packages.lock.json",
+    "Package.swift", "Package.resolved", "pubspec.yaml", ".gitmodules", ".lfsconfig", ".gitattributes",
+)  # fmt: skip
+AGENTS = (
+    "AGENTS.md", "CLAUDE.md", "GEMINI.md", "opencode.json", "opencode.jsonc", ".opencode/", ".claude/", ".codex/",
+    ".gemini/", ".agents/", ".cursor/", ".cursorrules", ".mcp.json", "copilot-instructions.md", "CONTRIBUTING*",
+    "pull_request_template*", "/.github/instructions/",
+)  # fmt: skip
+PROTECTED = (*CI, *DEPENDENCIES, *AGENTS, "towline.toml", "CODEOWNERS", "dependabot.yml", ".pre-commit-config.yaml")
+TESTS = (
+    "tests/", "test/", "__tests__/", "spec/", "testdata/", "__snapshots__/", "test_*.py", "*_test.py", "tests.py",
+    "conftest.py", "*.test.*", "*.spec.*", "*_test.go", "*_spec.rb", "*_test.rb", "*_test.exs",
+)  # fmt: skip
+DOCS = ("*.md", "*.rst", "*.adoc", "/docs/**/*.txt", "/docs/**/*.png", "/docs/**/*.svg", "LICENSE", "NOTICE")
+
+
+@cache
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """Letter case is ignored, because it is on many people's disks."""
+    spec = GitIgnoreSpec.from_lines(pattern.strip().lower() for pattern in patterns)
+    return lambda path: spec.match_file(path.lower())
+
+
+def is_ci(path: str) -> bool:
+    return matcher(CI)(path)
+
+
+def is_doc(path: str) -> bool:
+    return matcher(DOCS)(path)
+
+
+def is_test(path: str, configured: tuple[str, ...]) -> bool:
+    return matcher(TESTS + configured)(path)
+
+
+def is_protected(path: str, configured: tuple[str, ...]) -> bool:
+    # Matched apart, so that a configured "!pattern" cannot lift a built-in protection.
+    return matcher(PROTECTED)(path) or matcher(configured)(path)
