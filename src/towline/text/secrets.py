@@ -4,7 +4,6 @@ import json
 import re
 from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterator
-from os.path import commonprefix
 from urllib.parse import quote, quote_plus
 
 from towline.text.visible import printable
@@ -68,14 +67,20 @@ def _gives_away(part: str, secret: str, at_a_cut: bool) -> bool:
     return len(part) >= len(secret) // 2 or (at_a_cut and not (part.isalpha() and part.islower()))
 
 
+def _shared_start(secret: str, text: str) -> str:
+    return next(
+        (secret[:at] for at, (ours, theirs) in enumerate(zip(secret, text, strict=False)) if ours != theirs), text
+    )
+
+
 def _places(text: str, secret: str) -> Iterator[tuple[int, int]]:
     for start in _starts(text, secret[:MIN_LENGTH]):
-        head = commonprefix([secret, text[start : start + len(secret)]])
+        head = _shared_start(secret, text[start : start + len(secret)])
         end = start + len(head)
         if _gives_away(head, secret, end == len(text) or text.startswith(_CUT_MARKS, end)):
             yield start, end
     for end in (at + MIN_LENGTH for at in _starts(text, secret[-MIN_LENGTH:])):
-        tail = commonprefix([secret[::-1], text[max(0, end - len(secret)) : end][::-1]])
+        tail = _shared_start(secret[::-1], text[max(0, end - len(secret)) : end][::-1])
         start = end - len(tail)
         if _gives_away(tail, secret, start == 0 or text.endswith(_CUT_MARKS, 0, start)):
             yield start, end
