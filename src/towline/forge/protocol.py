@@ -73,6 +73,8 @@ class Quota:
     reset_at: float | None
     requests: int
     """Sent so far by this repository's client, 304s included."""
+    charged: int = 0
+    """Those of them that were not answered with 304, and so cost quota."""
 
 
 class Feeds(Protocol):
@@ -94,6 +96,12 @@ class Feeds(Protocol):
         """Remembered for a few seconds at most, and revalidated for free where the forge allows."""
 
     def quota(self) -> Quota: ...
+
+    async def ready_to_write(self) -> None:
+        """Waits for a turn to write and keeps it for the next `merge`, which then goes out at once.
+
+        It also forgets what `can_write` and `rules` remember, so that the reads in between are live.
+        """
 
 
 class Issues(Protocol):

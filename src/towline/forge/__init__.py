@@ -1,0 +1,5 @@
+"""GitHub and Gitea behind one protocol."""
+
+from towline.forge.pool import Forges
+
+__all__ = ["Forges"]

@@ -1,0 +1,132 @@
+"""Reads webhook deliveries from either forge, and the event payloads of Actions.
+
+A delivery only says where to look. Whatever is decided is decided from a fresh read.
+"""
+
+import hmac
+from dataclasses import dataclass, replace
+from urllib.parse import parse_qs
+
+from towline.forge.protocol import Activity
+from towline.forge.rows import CommentRow, InlineHintRow, IssueRow, Plain, one
+
+SUBJECT_EVENTS = ("issue", "pull_request", "sub_issues")
+"""Prefixes: each forge has its own family of names."""
+OTHER_EVENTS = ("status", "check_run", "check_suite", "workflow_run", "workflow_job", "push", "repository")
+
+
+@dataclass(frozen=True)
+class Delivery:
+    repo: str
+    """`owner/name` in lower case."""
+    repo_id: int
+    numbers: tuple[int, ...] = ()
+    """The issues and pull requests concerned."""
+    commits: tuple[str, ...] = ()
+    """Those whose CI moved."""
+    branch: str | None = None
+    """The one that was pushed."""
+    activity: Activity | None = None
+    """The issue and the comment as the payload has them, for skipping what cannot matter. Its cursor is 0."""
+
+
+@dataclass(slots=True)
+class Named:
+    id: int
+    full_name: str
+
+
+@dataclass(slots=True)
+class Numbered:
+    number: int
+    repository_url: str = ""
+
+
+@dataclass(slots=True)
+class Build:
+    head_sha: str
+    pull_requests: list[Numbered | None] | None = None
+
+
+@dataclass(slots=True)
+class Envelope(Plain):
+    repository: Named
+    ref: str = ""
+    sha: str = ""
+    issue: Numbered | None = None
+    pull_request: Numbered | None = None
+    parent_issue: Numbered | None = None
+    sub_issue: Numbered | None = None
+    blocked_issue: Numbered | None = None
+    blocking_issue: Numbered | None = None
+    check_run: Build | None = None
+    check_suite: Build | None = None
+    workflow_run: Build | None = None
+    workflow_job: Build | None = None
+
+
+@dataclass(slots=True)
+class Conversation:
+    issue: IssueRow | None = None
+    pull_request: IssueRow | None = None
+    comment: InlineHintRow | CommentRow | None = None
+
+    def fact(self) -> Activity | None:
+        if not (row := self.issue or self.pull_request):
+            return None
+        issue = replace(row.fact(), is_pull=True) if self.pull_request else row.fact()
+        return Activity((issue,), (self.comment.fact(),) if self.comment else (), cursor=0)
+
+
+ENVELOPE = one(Envelope)
+CONVERSATION = one(Conversation)
+
+
+def is_authentic(body: bytes, signature_header: str | None, secret: str) -> bool:
+    """`signature_header` is the value of `X-Hub-Signature-256`, which both forges send."""
+    expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+    given = (signature_header or "").strip().lower()
+    return bool(secret) and given.isascii() and hmac.compare_digest(expected, given)
+
+
+def read(event_name: str, body: bytes) -> Delivery | None:
+    """`event_name` is `X-GitHub-Event`, or `GITHUB_EVENT_NAME`. None for another event or an unreadable body."""
+    event = event_name.strip().lower()
+    if not event.startswith(SUBJECT_EVENTS) and event not in OTHER_EVENTS:
+        return None
+    try:
+        # A hook's default content type on GitHub is a form.
+        body = parse_qs(body.decode())["payload"][0].encode() if body.startswith(b"payload=") else body
+        payload = ENVELOPE(body)
+    except (ValueError, KeyError):
+        return None
+    repo = payload.repository.full_name.lower()
+    builds = list(filter(None, (payload.check_run, payload.check_suite, payload.workflow_run, payload.workflow_job)))
+    subjects = filter(
+        None,
+        (
+            *(payload.issue, payload.pull_request),
+            *(payload.parent_issue, payload.sub_issue, payload.blocked_issue, payload.blocking_issue),
+            *(pull for build in builds for pull in build.pull_requests or ()),
+        ),
+    )
+    numbers = [
+        row.number for row in subjects if not row.repository_url or row.repository_url.lower().endswith(f"/{repo}")
+    ]
+    pushed = event == "push" and payload.ref.startswith("refs/heads/")
+    return Delivery(
+        repo=repo,
+        repo_id=payload.repository.id,
+        numbers=tuple(dict.fromkeys(numbers)),
+        commits=(payload.sha,) if event == "status" and payload.sha else tuple({build.head_sha for build in builds}),
+        branch=payload.ref.removeprefix("refs/heads/") if pushed else None,
+        activity=_activity(body),
+    )
+
+
+def _activity(body: bytes) -> Activity | None:
+    try:
+        return CONVERSATION(body)
+    except ValueError:
+        # Some events carry a cut-down issue. The numbers still say where to look.
+        return None
