@@ -24,6 +24,10 @@ class Mount:
     """Default: the same path as on the host."""
     writable: bool = False
 
+    @property
+    def place(self) -> Path:
+        return self.target or self.source.absolute()
+
 
 @dataclass(frozen=True)
 class Job:
@@ -43,6 +47,8 @@ class Job:
     """From `Sandbox.free_port`. What the job serves there on 127.0.0.1 is reached through `Process.socket`."""
     merge_output: bool = False
     """Send standard error to standard output, in the order written."""
+    path: Sequence[Path] = ()
+    """Folders, as the job sees them, to put before the operator's PATH."""
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,18 @@
 
 import asyncio
 import codecs
-import socket
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
+from socket import SHUT_RDWR, SocketType
 
 from towline.sandbox.job import Completed, Ending
 from towline.sandbox.output import Ends
 
 OnOutput = Callable[[str], Awaitable[None] | None]
 GRACE_SECONDS = 10
+WATCH_SECONDS = 0.2
 
 
 class Process:
@@ -24,7 +25,7 @@ class Process:
     socket: Path | None
     """The Unix socket that leads to `Job.inward_port`. Until the job listens, connections to it are closed at once."""
 
-    def __init__(self, child: asyncio.subprocess.Process, control: "socket.SocketType", inward: Path | None) -> None:
+    def __init__(self, child: asyncio.subprocess.Process, control: SocketType, inward: Path | None) -> None:
         assert child.stdin and child.stdout
         self.stdin, self.stdout, self.stderr = child.stdin, child.stdout, child.stderr or asyncio.StreamReader()
         if not child.stderr:
@@ -32,7 +33,10 @@ class Process:
         self.socket = inward
         self.ended: Ending | None = None
         self.reason = ""
+        self.pid = child.pid
         self._child = child
+        self._closing = asyncio.Event()
+        self._watcher: asyncio.Task[None] | None = None
         self._control = control
         self._started = self._heard = time.monotonic()
 
@@ -53,10 +57,22 @@ class Process:
         if self.exit_code is None and not self.ended:
             self.ended, self.reason = ending, reason
         with suppress(OSError):
-            self._control.shutdown(socket.SHUT_RDWR)
+            self._control.shutdown(SHUT_RDWR)
+
+    def watch(self, excess: Callable[[], tuple[Ending, str] | None]) -> None:
+        self._watcher = asyncio.create_task(self._watch(excess))
+
+    async def _watch(self, excess: Callable[[], tuple[Ending, str] | None]) -> None:
+        while not self.ended:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closing.wait(), WATCH_SECONDS)
+                return
+            if found := await asyncio.to_thread(excess):
+                self.end(*found)
 
     async def close(self) -> None:
         self.end()
+        self._closing.set()
         # Closing the pipes lets `wait` return although output is unread.
         transport = self._child._transport  # type: ignore[attr-defined]
         for descriptor in (1, 2):
@@ -66,6 +82,8 @@ class Process:
             await asyncio.wait_for(self._child.wait(), GRACE_SECONDS)
         transport.close()
         await self._child.wait()
+        if self._watcher:
+            await asyncio.wait([self._watcher])
 
     async def complete(
         self, stdin: bytes, timeout: float, silence: float | None = None, on_output: OnOutput | None = None

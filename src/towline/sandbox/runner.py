@@ -3,39 +3,71 @@
 import asyncio
 import marshal
 import os
+import resource
 import shutil
 import socket
 import sys
-import tempfile
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
-from towline.errors import BadSetup
-from towline.sandbox import supervisor
-from towline.sandbox.job import HOME, WORKSPACE, Completed, Job, Mount
+from towline.errors import BadSetup, Problem
+from towline.sandbox import diagnosis
+from towline.sandbox.cleanup import to_the_end
+from towline.sandbox.gauge import Gauge, most_threads
+from towline.sandbox.job import WORKSPACE, Completed, Job, Mount
+from towline.sandbox.layout import Confined, Launch, Unconfined
 from towline.sandbox.process import OnOutput, Process
+from towline.sandbox.scratch import scratch_folder, sweep
+from towline.sandbox.wire import Switchboard, readable
 from towline.settings.model import SandboxSettings
+
+LINE_LIMIT = 16 * 1024 * 1024  # For callers that read a protocol from `Process.stdout` line by line.
+START_SECONDS = 60
+OPEN_FILES = 16384
+
+
+class CannotStart(Problem):
+    def __init__(self, said: str) -> None:
+        super().__init__(f"The sandbox cannot start ({said}). Run `towline doctor`.")
+        self.said = said
 
 
 class Sandbox:
     """One repository's way to run agents and checks. Make it once: it works out its mounts on first use.
 
     `hidden` (Towline's home, the operator's checkout, key files) stays invisible even under a toolchain's folder.
+    `forbidden` are values that no variable may carry in, besides the forge tokens in the daemon's environment.
     With `settings.enabled` false, jobs run unconfined through the same calls.
     """
 
-    def __init__(self, settings: SandboxSettings, hidden: Sequence[Path] = ()) -> None:
+    def __init__(self, settings: SandboxSettings, hidden: Sequence[Path] = (), forbidden: Sequence[str] = ()) -> None:
         self.confined = settings.enabled
+        self._settings, self._hidden, self._forbidden = settings, tuple(hidden), tuple(forbidden)
+
+    @cached_property
+    def _layout(self) -> Confined | Unconfined:
+        sweep()
+        # Every connection of every job takes two of our descriptors, and the usual allowance is 1024.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
+        if self.confined:
+            return Confined(self._settings, self._hidden, self._forbidden)
+        return Unconfined(self._settings, self._forbidden)
 
     async def probe(self) -> None:
         """Raises `BadSetup`, with the way forward, unless jobs can run on this machine."""
-        if self.confined and not shutil.which("bwrap"):
-            raise BadSetup("bubblewrap is missing. Install it: sudo apt-get install bubblewrap")
+        try:
+            await self.run(Job(["/bin/sh", "-c", ""]), timeout=START_SECONDS)
+        except CannotStart as error:
+            bwrap = os.path.realpath(shutil.which("bwrap") or "bwrap")
+            raise BadSetup(diagnosis.failing(diagnosis.Machine.this(), bwrap, error.said)) from error
 
     def inside(self, mount: Mount) -> Path:
         """Where a job finds this mount."""
-        return (mount.target or mount.source) if self.confined else mount.source
+        return mount.place if self.confined else mount.source
 
     def workspace_inside(self, workspace: Path) -> Path:
         """Where a job finds its workspace."""
@@ -62,38 +94,87 @@ class Sandbox:
     @asynccontextmanager
     async def start(self, job: Job) -> AsyncIterator[Process]:
         """Runs a job for the length of the block. However that is left, the whole tree is gone afterwards."""
-        async with AsyncExitStack() as stack:
-            ours, theirs = map(stack.enter_context, socket.socketpair())
-            passed, inward, path = [theirs.fileno()], None, None
-            if job.inward_port:
-                path = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))) / "in"
-                door = stack.enter_context(socket.create_server(str(path), family=socket.AF_UNIX))
+        _prepare_folders(job)
+        stack = AsyncExitStack()
+        try:
+            yield await self._start(job, stack)
+        finally:
+            await to_the_end(stack.aclose())
+
+    async def _start(self, job: Job, stack: AsyncExitStack) -> Process:
+        held = ExitStack()
+        stack.push_async_callback(asyncio.to_thread, held.close)  # Unconfined, it has a whole home to delete.
+        launch = self._layout.launch(job, held)
+        control, theirs = map(held.enter_context, socket.socketpair())
+        path = held.enter_context(scratch_folder()) / "inward" if job.inward_port else None
+        with ExitStack() as given:
+            passed, inward = [given.enter_context(theirs).fileno()], None
+            if path:
+                door = given.enter_context(socket.create_server(str(path), family=socket.AF_UNIX))
                 passed.append(door.fileno())
                 inward = (door.fileno(), job.inward_port)
-            python = os.path.realpath(sys.executable)
-            argv = [python, "-I", "-S", supervisor.__file__, str(theirs.fileno())]
-            if self.confined:
-                flags = "--unshare-all --share-net --as-pid-1 --die-with-parent --cap-drop ALL --proc /proc --dev /dev"
-                wrap = ["bwrap", *flags.split(), "--tmpfs", "/tmp", "--tmpfs", str(HOME), "--dir", str(WORKSPACE)]
-                for seen in ("/usr", "/bin", "/lib", "/lib64", "/etc", sys.base_prefix, supervisor.__file__):
-                    wrap += ["--ro-bind-try", seen, seen]
-                for mount in [*([Mount(job.workspace, WORKSPACE, job.writable)] if job.workspace else []), *job.mounts]:
-                    wrap += ["--bind" if mount.writable else "--ro-bind", str(mount.source), str(self.inside(mount))]
-                argv = [*wrap, "--chdir", str(WORKSPACE), *argv]
-            env = {"PATH": f"{sys.base_prefix}/bin:/usr/local/bin:/usr/bin:/bin", "HOME": str(HOME), **job.env}
-            order = {"argv": list(job.argv), "env": env, "listen": [], "folders": [], "inward": inward, "tasks": 8192}
-            ours.sendall(marshal.dumps(order))
-            pipe = asyncio.subprocess.PIPE
-            stderr = asyncio.subprocess.STDOUT if job.merge_output else pipe
-            child = await asyncio.create_subprocess_exec(
-                *argv,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=stderr,
-                pass_fds=passed,
-                env={"PATH": os.environ["PATH"]},
-                cwd=job.workspace,
-            )
-            process = Process(child, ours, path)
+            process = Process(await _spawn(launch, passed, job.merge_output), control, path)
+            switchboard = Switchboard()
+            stack.push_async_callback(switchboard.close)
             stack.push_async_callback(process.close)
-            yield process
+        # Through the socket, the job's arguments and variables stay out of the host's process list.
+        order = {
+            "argv": [os.fspath(word) for word in job.argv],
+            "env": launch.env,
+            "listen": [tuple(door) for door in launch.doors],
+            "folders": list(launch.gauged),
+            "inward": inward,
+            "tasks": most_threads(self._settings),
+        }
+        received = await _hand_shake(process, control, marshal.dumps(order))
+        for handler, descriptor in zip(launch.doors.values(), received, strict=False):
+            switchboard.listen(socket.socket(fileno=descriptor), handler)
+        if sys.platform == "linux":
+            folders = received[len(launch.doors) :] or [os.open("/proc", os.O_RDONLY)]
+            for folder in folders:
+                held.callback(os.close, folder)
+            process.watch(Gauge(self._settings, folders[0], 1 if self.confined else process.pid, folders[1:]).excess)
+        return process
+
+
+def _prepare_folders(job: Job) -> None:
+    if not job.argv:
+        raise BadSetup("A command is empty. Give it a program to run.")
+    for path in (job.workspace, *(mount.source for mount in job.mounts)):
+        if path and not path.exists():
+            raise Problem(f"{job.argv[0]} cannot start, because {path} is missing.")
+    if job.cache:
+        job.cache.mkdir(parents=True, exist_ok=True)
+
+
+async def _spawn(launch: Launch, passed: list[int], merge_output: bool) -> asyncio.subprocess.Process:
+    return await asyncio.create_subprocess_exec(
+        *launch.command,
+        str(passed[0]),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT if merge_output else asyncio.subprocess.PIPE,
+        pass_fds=[*passed, *launch.descriptors],
+        # Some builds of Python find their own library only through this.
+        env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ} | {"LC_ALL": "C.UTF-8"},
+        cwd=launch.cwd,
+        start_new_session=True,  # Ctrl-C is for the daemon, which then ends its jobs in order.
+        limit=LINE_LIMIT,
+    )
+
+
+async def _hand_shake(process: Process, control: socket.socket, order: bytes) -> list[int]:
+    """Gives the supervisor its order, and takes the sockets and folders that it opened for us."""
+    control.setblocking(False)
+    with suppress(OSError):
+        async with asyncio.timeout(START_SECONDS):
+            await asyncio.get_running_loop().sock_sendall(control, order)
+            await readable(control)
+        answer, descriptors, _, _ = socket.recv_fds(control, 1, 253)
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, False)
+        if answer:
+            return descriptors
+    failed = await process.complete(b"", timeout=1)
+    said = (failed.stderr + failed.stdout).strip().splitlines()
+    raise CannotStart(said[-1] if said else f"exit code {failed.exit_code}")

@@ -5,6 +5,8 @@ In a sandbox it is process 1, so the kernel does the rest. It is run as a script
 hence the bare `_socket`, `_signal` and `_thread`: their wrappers would double its start-up time.
 """
 
+# ruff: noqa: PTH
+# ruff: noqa: PTH123, PTH208
 import _signal  # type: ignore[import-not-found]
 import _socket
 import _thread
@@ -82,14 +84,15 @@ def relay_inward(descriptor: int, port: int) -> None:
         del outer, inner  # Each closes with its last user.
 
 
-def children(pid: int) -> list[int]:
-    found: list[int] = []
-    try:
-        for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
-            with open(f"/proc/{pid}/task/{thread}/children", "rb") as listing:  # noqa: PTH123
-                found += map(int, listing.read().split())
-    except OSError:
-        pass  # It has just gone, or this system has no /proc.
+def children(parent: int) -> list[int]:
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else []):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as stat:
+                if int(stat.read().rpartition(b")")[2].split()[1]) == parent:
+                    found.append(int(name))
+        except (OSError, IndexError):
+            pass  # It has just gone.
     return found
 
 
@@ -124,7 +127,7 @@ def main() -> None:
         order = marshal.load(stream)
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # Process 1 is deaf to signals for which it has no handler.
     if sys.platform == "linux":
-        with open("/proc/self/oom_score_adj", "wb") as score:  # noqa: PTH123
+        with open("/proc/self/oom_score_adj", "wb") as score:
             score.write(b"1000")  # Short of memory, the kernel should take a job and not the daemon.
         # Not dumpable: the job cannot trace us or take our descriptors.
         option, value = (PR_SET_DUMPABLE, 0) if CONFINED else (PR_SET_CHILD_SUBREAPER, 1)

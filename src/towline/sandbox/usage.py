@@ -25,3 +25,20 @@ class Usage:
     cost_usd: float = 0.0
     estimated: bool = False
     """The provider gave no final count, or the model has no known price."""
+
+
+# Dearer than nearly every model, so that a budget errs on the side of stopping early.
+UNKNOWN_PRICE = Price(input=10, output=50, cache_read=1)
+
+
+def cost_of(usage: Usage, price: Price, hour_cache_tokens: int = 0) -> float:
+    """`hour_cache_tokens` are those cache writes that Anthropic keeps for an hour, at twice the input price."""
+    cache_read = price.input if price.cache_read is None else price.cache_read
+    cache_write = price.cache_write or price.input * 1.25
+    return (
+        usage.input_tokens * price.input
+        + usage.output_tokens * price.output
+        + usage.cache_read_tokens * cache_read
+        + usage.cache_write_tokens * cache_write
+        + hour_cache_tokens * max(0, 2 * price.input - cache_write)
+    ) / 1_000_000
