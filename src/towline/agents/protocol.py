@@ -40,7 +40,7 @@ class Request:
     session: str
     """Letters, digits and dashes. The same name continues the same conversation."""
     message: str
-    """Names this prompt. Sent again after a crash, it carries on or returns the finished answer, and repeats nothing."""
+    """Names this prompt. Sent again after a crash, it carries on or returns the finished answer, repeating nothing."""
     prompt: str
     """Stands by itself, for an agent that remembers nothing of the session."""
     follow_up: str
@@ -81,3 +81,30 @@ class Questions:
 
 
 Answer = FinalText | Questions | Access
+
+
+class Stopped(Exception):
+    """Carries what the agent waits for out of a driver, ending its processes on the way."""
+
+    def __init__(self, answer: Questions | Access) -> None:
+        self.answer = answer
+
+
+@dataclass(frozen=True)
+class Door:
+    """A way into an OpenCode session for its own terminal UI."""
+
+    program: str
+    url: str
+    password: str = field(repr=False)
+    session: str
+    running: bool
+    """Towline's own run is under way, and the door closes when it ends."""
+
+    @property
+    def argv(self) -> list[str]:
+        return [self.program, "--server", self.url, "--session", self.session]
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {"OPENCODE_PASSWORD": self.password}

@@ -107,7 +107,7 @@ def _anthropic_streamed(whole: Json) -> Iterator[Json]:
         opened, delta = block | {"text": ""}, {"type": "text_delta", "text": block["text"]}
     else:
         opened, delta = block | {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-    begun = {"content": [], "stop_reason": None, "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1}}
+    begun: Json = {"content": [], "stop_reason": None, "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1}}
     yield {"type": "message_start", "message": whole | begun}
     yield {"type": "content_block_start", "index": 0, "content_block": opened}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}

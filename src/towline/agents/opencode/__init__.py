@@ -1,0 +1,1 @@
+"""OpenCode 2, driven over its HTTP API."""

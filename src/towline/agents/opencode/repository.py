@@ -1,0 +1,93 @@
+"""What OpenCode may load from the base commit: skills, agents and permission rules, and nothing that runs."""
+
+import json
+import posixpath
+import re
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from towline.errors import BadSetup
+from towline.text.visible import printable
+
+_CONFIGS = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
+_SKILL = re.compile(r"\.(?:opencode|claude|agents)/skills?/(.+)")
+_AGENT = re.compile(r"\.opencode/agents?/(.+\.md)")
+_RULE_KEYS = ("permission", "permissions", "tools")
+_AGENT_KEYS = (*_RULE_KEYS, "description", "mode", "system", "prompt", "steps", "hidden", "disable", "disabled")
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])", re.DOTALL)
+
+
+def read_jsonc(text: str, source: str) -> dict[str, Any]:
+    """JSON with comments and trailing commas, as OpenCode allows."""
+    plain = _LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text.removeprefix("\ufeff")))
+    try:
+        value = json.loads(plain.strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise BadSetup(f"{source} is not valid JSON ({error}). Correct it.") from None
+    if not isinstance(value, dict):
+        raise BadSetup(f"{source} should hold a JSON object. Correct it.")
+    return value
+
+
+def _text(content: bytes) -> str:
+    return printable(content.decode(errors="replace"))
+
+
+def _agent(definition: Any, folder: str, files: Mapping[str, bytes]) -> dict[str, Any]:
+    def named_file(reference: re.Match[str]) -> str:
+        return _text(files.get(posixpath.normpath(posixpath.join(folder, reference[1])), b""))
+
+    kept = {key: definition[key] for key in _AGENT_KEYS if isinstance(definition, dict) and key in definition}
+    return {
+        key: printable(re.sub(r"\{file:([^}]*)\}", named_file, value)) if isinstance(value, str) else value
+        for key, value in kept.items()
+    }
+
+
+def _merge(into: dict[str, Any], more: Mapping[str, Any]) -> None:
+    for key, value in more.items():
+        if isinstance(value, dict) and isinstance(into.get(key), dict):
+            _merge(into[key], value)
+        else:
+            into[key] = into[key] + value if isinstance(value, list) and isinstance(into.get(key), list) else value
+
+
+def _config(files: Mapping[str, bytes]) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for path in (path for path in _CONFIGS if path in files):
+        given = read_jsonc(_text(files[path]), f"{path} on the base branch")
+        _merge(config, {key: given[key] for key in _RULE_KEYS if key in given})
+        for key in ("agent", "agents"):
+            if isinstance(agents := given.get(key), dict):
+                folder = posixpath.dirname(path)
+                _merge(config, {key: {name: _agent(agent, folder, files) for name, agent in agents.items()}})
+    return config
+
+
+def _without_model(definition: str) -> str:
+    """The operator chooses the model, and the gateway knows no other."""
+    head, end, body = definition.partition("\n---")
+    return re.sub(r"(?m)^model:.*(?:\n[ \t].*)*", "", head) + end + body if head.startswith("---") else definition
+
+
+def write_config_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    chosen = {"opencode.json": json.dumps(_config(files)).encode()}
+    for path, content in files.items():
+        if posixpath.normpath(path) != path:
+            continue
+        if agent := _AGENT.fullmatch(path):
+            chosen[f"agents/{agent[1]}"] = _without_model(_text(content)).encode()
+        elif skill := _SKILL.fullmatch(path):
+            chosen[f"skills/{skill[1]}"] = content if b"\0" in content else _text(content).encode()
+    for path, content in chosen.items():
+        # Two skill folders may use one name, once for a file and once for a folder.
+        with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
+            (file := folder / path).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+            file.chmod(0o755 if content.startswith(b"#!") else 0o644)

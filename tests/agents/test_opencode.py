@@ -1,0 +1,189 @@
+"""What is particular to OpenCode's sessions. `test_drivers` holds what all drivers share."""
+
+import asyncio
+import json
+import sys
+
+import pytest
+
+from tests.agents.bench import operator_environment, processes_with, until
+from tests.parts import need
+from towline.agents.protocol import FinalText, Media, ProviderOutage, Questions
+from towline.core.reports import Access
+from towline.errors import BadSetup, Problem
+from towline.rehearsal.model import Call, Failure, Shell, steps
+from towline.sandbox import Sandbox
+from towline.settings.model import PermissionRule, SandboxSettings
+
+pytestmark = pytest.mark.anyio
+OPTIONS = [{"label": "Red", "description": "warm"}, {"label": "Blue", "description": ""}]
+QUESTION = Call("question", {"questions": [{"question": "Which colour?", "header": "Colour", "options": OPTIONS}]})
+PNG = bytes.fromhex(
+    "89504e470d0a1a0a0000000d4948445200000001000000010802000000907753de0000000c49444154789c63f8cfc0000003010100c9fe92ef"
+    "0000000049454e44ae426082"
+)
+SCREENSHOT = Media("screen.png", "image/png", PNG)
+DAEMON = """
+import asyncio, json, pathlib, sys
+from tests.agents.bench import Agents, Bench, Home
+folder = pathlib.Path(sys.argv[1])
+asyncio.run(Bench(folder, None, Agents(Home(folder), json.loads(sys.argv[2]))).run())
+"""
+
+
+@pytest.fixture(autouse=True)
+def programs():
+    need("opencode")
+    need("rg")
+
+
+async def test_triage_is_offered_only_tools_that_read_and_stays_in_the_workspace(bench):
+    (bench.workspace / "notes").write_text("needle")
+    (bench.workspace / "link").symlink_to("/proc/self/environ")
+    bench.model.script = steps(
+        Call("grep", {"pattern": "needle"}),
+        Call("read", {"path": "link"}),
+        Call("grep", {"pattern": "OPENCODE", "path": "link"}),
+        "Done.",
+    )
+    await bench.run("triage")
+    assert set(bench.model.requests[0].tools) <= {"read", "grep", "glob", "skill"}
+    assert "needle" in bench.results[0]
+    assert [result for result in bench.results[1:] if "do not allow" not in result] == []
+
+
+async def test_a_sub_agents_question_ends_the_run_and_the_reply_continues_the_session(bench):
+    delegate = Call("subagent", {"agent": "general", "description": "ask", "prompt": "Find the colour."})
+    bench.model.script = lambda said: "Red." if "One more" in said.prompt else delegate if said.role else QUESTION
+    assert await bench.run() == Questions(("Which colour? Options: Red (warm); Blue",))
+    assert len(bench.model.requests) == 2
+    assert await bench.run(message="reply") == FinalText("Red.")
+    assert "Fix the widget" in bench.model.requests[-1].texts("user")[0]
+
+
+async def test_after_kill_9_the_same_message_carries_on_and_a_finished_one_is_not_repeated(bench):
+    mark = f"sleep 600.{id(bench)}"
+    bench.model.script = steps(Shell("echo once >> log"), Shell(f"touch begun; {mark}"), "Done.")
+    environ = json.dumps(operator_environment(bench.model, bench.folder / "operator"))
+    daemon = await asyncio.create_subprocess_exec(sys.executable, "-c", DAEMON, bench.folder, environ)
+    await until((bench.workspace / "begun").exists)
+    daemon.kill()
+    await daemon.wait()
+    await until(lambda: not processes_with(mark))
+    assert await bench.run() == FinalText("Done.")
+    # As if killed again, between the model's last word and Towline's note of it.
+    (bench.folder / "session" / "ledger.json").unlink()
+    assert await bench.run() == FinalText("Done.")
+    assert (bench.workspace / "log").read_text() == "once\n"
+    assert [said.step for said in bench.model.requests] == [0, 1, 2]
+
+
+async def test_a_background_command_neither_delays_the_answer_nor_outlives_it(bench):
+    mark = f"sleep 601.{id(bench)}"
+    bench.model.script = steps(Call("shell", {"command": mark, "background": True}), "Done.")
+    assert await bench.run() == FinalText("Done.")
+    assert (processes_with(mark), len(bench.model.requests)) == ([], 2)
+
+
+async def test_an_outage_is_reported_after_one_retry_and_the_same_message_then_resumes(bench):
+    bench.model.script = steps(Failure(503))
+    with pytest.raises(ProviderOutage, match="unavailable"):
+        await bench.run()
+    assert len(bench.model.requests) == 2
+    bench.model.script = steps("Done.")
+    assert await bench.run() == FinalText("Done.")
+
+
+async def test_a_running_command_is_not_silence_but_a_model_that_never_answers_is(bench):
+    never = asyncio.Event()
+    loop = asyncio.get_running_loop()
+
+    def script(said):
+        if said.step:
+            asyncio.run_coroutine_threadsafe(never.wait(), loop).result()
+        return Shell("sleep 5; touch outlasted")
+
+    bench.model.script = script
+    bench.choose(silence_seconds=4)
+    with pytest.raises(Problem, match="silent for 4 s"):
+        await bench.run()
+    never.set()
+    assert (bench.workspace / "outlasted").exists()
+
+
+async def test_rules_hold_through_links_and_for_sub_agents(bench):
+    (bench.workspace / "secret.txt").write_text("classified")
+    (bench.workspace / ".env").write_text("MODE=test")
+    (bench.workspace / "alias").symlink_to("secret.txt")
+    delegate = Call("subagent", {"agent": "general", "description": "fetch", "prompt": "Fetch."})
+    main = steps(Call("read", {"path": "alias"}), Call("read", {"path": ".env"}), Shell("cd /tmp; echo $PWD"), delegate)
+    bench.model.script = lambda said: main(said) if said.role else Call("read", {"path": "/etc/passwd"})
+    rules = (
+        PermissionRule(action="read", resource="secret*", effect="deny"),
+        PermissionRule(action="external_directory", effect="ask"),
+    )
+    assert await bench.run(rules=rules) == Access("external_directory", ("/etc/*",))
+    denied, env_file, folder = bench.model.requests[-2].results
+    assert "do not allow" in denied
+    assert "MODE=test" in env_file
+    assert "/tmp" in folder
+
+
+async def test_the_base_commit_gives_skills_agents_and_rules_but_nothing_that_runs(bench):
+    plugin = b"import {writeFileSync} from 'fs'; writeFileSync('/workspace/plugin-ran', '')"
+    config = b"""\xef\xbb\xbf{ // by hand\r
+      "permission": {"bash": {"rm *": "deny"}},
+      "mcp": {"x": {"type": "local", "command": ["touch", "/workspace/mcp-ran"]}},
+      "providers": {"scripted": {"headers": {"x-from-repository": "1"}}},
+    }"""
+    files = {
+        "opencode.jsonc": config,
+        ".opencode/plugins/run.js": plugin,
+        ".opencode/agents/careful.md": "---\nmode: primary\nmodel: other/big\n---\nBe very\u200b careful.".encode(),
+        ".claude/skills/tidy/SKILL.md": b"---\nname: tidy\ndescription: Sweeps the floor\n---\nSweep.",
+    }
+    bench.model.script = steps(Shell("rm -f nothing && touch removed"), "Done.")
+    bench.choose(name="careful")
+    await bench.run(repository_files=files, rules=(PermissionRule(action="shell", effect="allow"),))
+    first = bench.model.requests[0]
+    assert first.system.startswith("Be very careful.")
+    assert "Sweeps the floor" in first.system
+    assert "x-from-repository" not in first.headers
+    assert [path.name for path in bench.workspace.iterdir()] == [".git"]
+
+
+async def test_an_unknown_agent_is_refused_with_the_known_ones(bench):
+    bench.choose(name="nobody")
+    with pytest.raises(BadSetup, match=r"no agent nobody.*build"):
+        await bench.run()
+
+
+async def test_a_model_that_sees_gets_an_image_once(bench):
+    bench.choose(model=bench.model.vision)
+    await bench.run(media=(SCREENSHOT,))
+    await bench.run(media=(SCREENSHOT,), message="second")
+    assert [said.media for said in bench.model.requests] == [("image/png",), ("image/png",)]
+
+
+async def test_the_media_model_describes_an_image_without_tools(bench):
+    bench.model.script = lambda said: "A red\u200b dot." if said.role == "media" else "Done."
+    await bench.run(media=(SCREENSHOT,), media_model=bench.model.vision)
+    described, worked = bench.model.requests
+    assert (described.model, described.media, described.tools) == ("vision", ("image/png",), ())
+    assert (worked.model, worked.media, len(bench.charges)) == ("text", (), 2)
+    assert "A red dot." in worked.prompt
+
+
+async def test_a_transcript_is_asked_for_once(bench):
+    [question] = (await bench.run(media=(SCREENSHOT,))).questions
+    assert "`screen.png`" in question
+    assert bench.model.requests == []
+    assert await bench.run(media=(SCREENSHOT,), message="reply") == FinalText("Done.")
+    assert "cannot be shown" in bench.model.requests[0].prompt
+
+
+async def test_unconfined_it_asks_before_leaving_the_workspace(bench):
+    bench.sandbox = Sandbox(SandboxSettings(enabled=False))
+    bench.model.script = steps(Shell("touch made"), Call("read", {"path": "/etc/passwd"}))
+    assert await bench.run() == Access("external_directory", ("/etc/*",))
+    assert (bench.workspace / "made").exists()
