@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
 from towline.core.reports import Finding, Malformed, PlanReport, Report, ReviewReport, TriageReport, WorkReport
@@ -174,7 +175,7 @@ def _review(fields: Fields, text: str) -> ReviewReport:
     return ReviewReport(decision, text, tuple(map(_finding, findings)))
 
 
-_READERS = {
+_READERS: dict[Role, Callable[[Fields, str], Report]] = {
     "triage": _triage,
     "plan": _plan,
     "dev": _work,

@@ -26,7 +26,18 @@ def _looks_like(pattern: str, example: str) -> AfterValidator:
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError("starts with the home of a user who does not exist") from None
+
+
+def _a_schedule(cron: str) -> str:
+    from croniter import croniter  # Slow to import, and most files have no task.
+
+    if not croniter.is_valid(cron := cron.strip()):
+        raise ValueError('should be a cron schedule such as "0 6 * * 0"')
+    return cron
 
 
 def _not_a_string(value: object) -> object:
@@ -145,10 +156,16 @@ class SandboxSettings(Section):
 
 class TaskSettings(Section):
     name: Annotated[str, Word, _looks_like(r"[a-z0-9][\w-]*", '"weekly-docs"')]
-    cron: str | None = None
+    cron: Annotated[str, AfterValidator(_a_schedule)] | None = None
     interval: Seconds | None = None
     prompt: str | None = None
     kind: Annotated[ActionableKind, Word] = "chore"
+
+    @model_validator(mode="after")
+    def _has_one_schedule(self) -> Self:
+        if self.cron and self.interval:
+            raise ValueError("should have cron or interval, not both")
+        return self
 
 
 class Settings(Section):
@@ -191,6 +208,12 @@ class Settings(Section):
     def instructions_for(self, role: Role, route: str | None = None) -> tuple[Path, ...]:
         """Instructions add up: those for all roles come first."""
         return tuple(layer.instructions for layer in self._layers(role, route) if layer.instructions)
+
+    @model_validator(mode="after")
+    def _tasks_differ_in_name(self) -> Self:
+        if len({task.name for task in self.task}) < len(self.task):
+            raise ValueError("each task needs a name of its own")
+        return self
 
     @model_validator(mode="after")
     def _drivers_have_a_program(self) -> Self:
