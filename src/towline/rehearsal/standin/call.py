@@ -1,0 +1,224 @@
+"""One request as a route sees it, and the ways to answer it."""
+
+import functools
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl, urlencode
+
+from towline.rehearsal.standin.model import Issue, Json, Pull, Repo, User
+from towline.rehearsal.standin.world import Token, World
+
+BODY_LIMIT = 65_536
+
+
+T = TypeVar("T")
+
+
+@dataclass
+class Reply:
+    content: Any = None
+    """Bytes go out as they are, None as nothing, and anything else as JSON."""
+    status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+
+    @functools.cached_property
+    def body(self) -> bytes:
+        if self.content is None or isinstance(self.content, bytes):
+            return self.content or b""
+        return json.dumps(self.content, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")
+
+
+class Refused(Exception):
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None, **more: object) -> None:
+        content = {"message": message, **more, "documentation_url": "https://docs.github.com/rest"}
+        self.reply = Reply(content | {"status": str(status)}, status, headers or {})
+        self.message = message
+
+
+def invalid(resource: str, field: str, code: str = "invalid", message: str | None = None) -> Refused:
+    error = {"resource": resource, "field": field, "code": code, "message": message}
+    return Refused(422, "Validation Failed", errors=[{key: value for key, value in error.items() if value}])
+
+
+def unprocessable(message: str) -> Refused:
+    """The review routes list their errors as plain strings."""
+    return Refused(422, "Unprocessable Entity", errors=[message])
+
+
+def found(thing: T | None, message: str = "Not Found") -> T:
+    if thing is None:
+        raise Refused(404, message)
+    return thing
+
+
+class Fields:
+    """A JSON object from a request, checked as it is read."""
+
+    def __init__(self, values: object) -> None:
+        if not isinstance(values, dict):
+            raise Refused(422, f"Invalid request.\n\n{json.dumps(values)[:100]} is not an object.")
+        self.values: Json = values
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.values
+
+    def get(self, name: str, kind: type[T], among: Collection[T] = ()) -> T | None:
+        value = self.values.get(name)
+        if kind is float and type(value) is int:
+            value = float(value)
+        if value is not None and (type(value) is not kind or (among and value not in among)):
+            wanted = f"one of {json.dumps(list(among))}" if among else f"of type {kind.__name__}"
+            raise Refused(
+                422, f"Invalid request.\n\nFor 'properties/{name}', {json.dumps(value)[:100]} is not {wanted}."
+            )
+        return value
+
+    def need(self, name: str, kind: type[T], among: Collection[T] = ()) -> T:
+        if (value := self.get(name, kind, among)) is None:
+            raise Refused(422, f'Invalid request.\n\n"{name}" wasn\'t supplied.')
+        return value
+
+    def each(self, name: str, kind: type[T]) -> list[T]:
+        return [Fields({name: item}).need(name, kind) for item in self.get(name, list) or []]
+
+    def objects(self, name: str) -> list["Fields"]:
+        return [Fields(item) for item in self.get(name, list) or []]
+
+    def inner(self, name: str) -> "Fields":
+        return Fields(self.get(name, dict) or {})
+
+    def text(self, resource: str, *, required: bool = False) -> str | None:
+        """The `body` of an issue, comment or review."""
+        body = self.need("body", str) if required else self.get("body", str)
+        if required and not (body or "").strip():
+            raise invalid(resource, "body", "unprocessable", "Body cannot be blank")
+        if len(body or "") > BODY_LIMIT:
+            raise invalid(resource, "body", "custom", f"Body is too long (maximum is {BODY_LIMIT} characters)")
+        return body
+
+
+@dataclass(eq=False)
+class Call:
+    world: World
+    method: str
+    path: str
+    query_string: str
+    headers: Mapping[str, str]
+    body: bytes
+    site: str
+    token: Token | None = None
+    target: Repo | None = None
+    tail: str = ""
+    """The path after the repository's name."""
+    params: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def user(self) -> User:
+        if not self.token:
+            raise Refused(401, "Requires authentication")
+        return self.token.user
+
+    @property
+    def login(self) -> str:
+        return self.token.user.login if self.token else "anonymous"
+
+    @property
+    def repo(self) -> Repo:
+        return found(self.target)
+
+    @property
+    def issue(self) -> Issue:
+        number = int(self.params["number"])
+        if moved := self.repo.departed.get(number):
+            rest = self.tail.partition(f"/{number}")[2]
+            raise self.redirect(f"/repositories/{moved.repo.id}/issues/{moved.number}{rest}")
+        if number in self.repo.departed:
+            raise Refused(410, "This issue was deleted")
+        return found(self.repo.issues.get(number))
+
+    @property
+    def pull(self) -> Pull:
+        return found(found(self.repo.issues.get(int(self.params["number"]))).pull)
+
+    @property
+    def id(self) -> int:
+        return int(self.params["id"])
+
+    @functools.cached_property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(self.query_string))
+
+    @functools.cached_property
+    def json(self) -> object:
+        try:
+            return json.loads(self.body or b"null")
+        except (ValueError, RecursionError):
+            raise Refused(400, "Problems parsing JSON") from None
+
+    @functools.cached_property
+    def fields(self) -> Fields:
+        return Fields({} if self.json is None else self.json)
+
+    def now(self) -> float:
+        return self.world.now()
+
+    def may(self, role: str) -> bool:
+        return self.token is not None and self.repo.allows(self.user, role)
+
+    def require(self, role: str, *, unless: User | None = None) -> None:
+        if self.user is not unless and not self.may(role):
+            raise Refused(403, f"Must have {role} access to this repository.")
+
+    def named(self, login: str) -> User:
+        return found(self.world.users.get(login.lower()), f"{login} is not a user")
+
+    def commit(self, name: str, status: int = 422) -> str:
+        if not (commit := self.repo.git.commit(name)):
+            raise Refused(status, f"No commit found for SHA: {name}")
+        return commit.sha
+
+    def redirect(self, path: str) -> Refused:
+        url = self.site + path + (f"?{self.query_string}" if self.query_string else "")
+        return Refused(301 if self.method == "GET" else 307, "Moved Permanently", {"Location": url}, url=url)
+
+    def choice(self, name: str, *among: str) -> str:
+        """A query parameter, of which the first choice is the default."""
+        if (value := self.query.get(name, among[0])) not in among:
+            raise invalid("Query", name)
+        return value
+
+    def count(self, name: str, default: int) -> int:
+        text = self.query.get(name, "")
+        return (int(text) if text.isdecimal() and len(text) < 10 else 0) or default
+
+    @property
+    def since(self) -> float:
+        try:
+            return int(datetime.fromisoformat(self.query["since"]).timestamp()) if "since" in self.query else 0
+        except ValueError:
+            raise invalid("Query", "since") from None
+
+    def page(self, rows: Sequence[T], shape: Callable[["Call", T], object], key: str = "") -> Reply:
+        """One page of the rows, as a list or under `key` beside their count."""
+        rows = self._unhidden(rows) if self.world.hidden else rows
+        size, page = min(self.count("per_page", 30), 100), self.count("page", 1)
+        last = -(-len(rows) // size)
+        links = {"prev": page - 1, "first": 1} if page > 1 else {}
+        links |= {"next": page + 1, "last": last} if page < last else {}
+        url = self.site + (f"/repositories/{self.target.id}{self.tail}" if self.target else self.path)
+        link = ", ".join(f'<{url}?{urlencode(self.query | {"page": to})}>; rel="{rel}"' for rel, to in links.items())
+        items = [shape(self, row) for row in rows[(page - 1) * size : page * size]]
+        return Reply({"total_count": len(rows), key: items} if key else items, headers={"Link": link} if link else {})
+
+    def _unhidden(self, rows: Sequence[T]) -> Sequence[T]:
+        hidden = self.world.hidden
+        shown = [row for row in rows if getattr(row, "id", None) not in hidden]
+        for id in hidden.keys() & {getattr(row, "id", 0) for row in rows}:
+            self.world.version += 1
+            hidden[id] -= 1
+            if hidden[id] <= 0:
+                del hidden[id]
+        return shown

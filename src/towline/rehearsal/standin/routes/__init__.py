@@ -1,0 +1,7 @@
+"""Importing this package fills the table of routes."""
+
+import importlib
+import pkgutil
+
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{module.name}")

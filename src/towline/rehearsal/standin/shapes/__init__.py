@@ -1,0 +1,1 @@
+"""The JSON that GitHub gives for each record."""
