@@ -31,9 +31,9 @@ def links_in(texts: Iterable[str], base: str) -> list[URL]:
     return list(found)
 
 
-def name_of(url: URL) -> str:
+def name_of(path: str) -> str:
     """Safe as a file name and as text."""
-    return re.sub(r"[^\w.-]+", "_", url.path.rpartition("/")[2])[-80:].lstrip(".-") or "attachment"
+    return re.sub(r"[^\w.-]+", "_", path.rpartition("/")[2])[-80:].lstrip(".-") or "attachment"
 
 
 async def collect(
@@ -45,7 +45,7 @@ async def collect(
         try:
             file = await fetch(url)
         except Refusal as why:
-            left_out.append(f"{name_of(url)} was left out: {why}")
+            left_out.append(f"{name_of(url.path)} was left out: {why}")
             continue
         if sum(len(each.content) for each in (*files, file)) > MOST_BYTES_IN_ALL:
             left_out.append(f"{file.name} was left out: the files may take {MOST_BYTES_IN_ALL // 10**6} MB together")
@@ -58,7 +58,9 @@ async def collect(
     return files, left_out
 
 
-async def fetch_file(client: Client, url: URL, *, signed_in: bool, may_visit: Callable[[URL], bool]) -> Attachment:
+async def fetch_file(
+    client: Client, url: URL, *, signed_in: bool, may_visit: Callable[[URL], bool], name: str | None = None
+) -> Attachment:
     """Raises `Refusal` with the reason for leaving the file out."""
     try:
         async with download(client, url, signed_in=signed_in, may_visit=may_visit) as reply:
@@ -69,7 +71,7 @@ async def fetch_file(client: Client, url: URL, *, signed_in: bool, may_visit: Ca
         # One dead link must not hold a ticket up for good.
         client.connection.limit.check()
         raise Refusal(str(outage)) from None
-    name = name_of(url)
+    name = name_of(name or url.path)
     media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == "text/html" and "attachment" not in reply.headers.get("content-disposition", ""):
         raise Refusal("the forge answered with a web page, probably to ask for a sign-in")

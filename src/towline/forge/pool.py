@@ -8,13 +8,13 @@ from typing import Self
 from httpx2 import URL, AsyncBaseTransport, AsyncClient, InvalidURL, Limits, Timeout
 
 from towline.errors import BadSetup
-from towline.forge import github
+from towline.forge import gitea, github
 from towline.forge.client import Client
 from towline.forge.connection import Connection, Credential
 from towline.forge.github.app import AppTokens
 from towline.forge.limits import Clock
 from towline.forge.protocol import Forge
-from towline.forge.tokens import FixedToken, github_token
+from towline.forge.tokens import FixedToken, gitea_token, github_token
 from towline.settings.model import Settings
 
 LOOPBACK = ("all://127.0.0.1", "all://localhost", "all://[::1]")
@@ -64,7 +64,17 @@ class Forges:
             api_url = str(URL(settings.forge.api_url)).rstrip("/")
         except InvalidURL as error:
             raise BadSetup(f"forge.api_url is not a URL ({error})") from None
-        return self._github(settings, api_url)
+        return self._gitea(settings, api_url) if settings.forge.kind == "gitea" else self._github(settings, api_url)
+
+    def _gitea(self, settings: Settings, api_url: str) -> Forge:
+        if URL(api_url).host == "api.github.com":
+            raise BadSetup('forge.kind = "gitea" needs forge.api_url, such as "https://git.example.com/api/v1"')
+        if settings.forge.app_id is not None or settings.forge.app_key:
+            raise BadSetup("Gitea has no Apps; remove forge.app_id and forge.app_key, and set TOWLINE_TOKEN")
+        web_url = api_url.removesuffix(gitea.API_PATH)
+        connection, token = self._connect(web_url + gitea.API_PATH, gitea.HEADERS, gitea_token(self._environ))
+        # The pace is there for GitHub's limits on writes. Gitea has none.
+        return gitea.Gitea(Client(connection, token, settings.repo, pace=False), web_url, settings.authors)
 
     def _github(self, settings: Settings, api_url: str) -> Forge:
         web_url, forge = github.web_url(api_url), settings.forge

@@ -110,8 +110,8 @@ class Issues(Protocol):
     async def edits(self, number: int) -> list[Edit]:
         """Every change to the title or body since it was opened. An unknown editor is `GHOST`."""
 
-    async def labellers(self, number: int) -> dict[str, Person]:
-        """Who last applied each label, by lower-case name."""
+    async def labellers(self, number: int) -> dict[str, Edit]:
+        """Who last applied each label and when, by lower-case name."""
 
     async def comments(self, number: int) -> list[Comment]:
         """The whole conversation, oldest first."""

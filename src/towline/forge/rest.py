@@ -2,13 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from httpx2 import Response
 
-from towline.core.facts import GHOST, BranchRules, Check, Comment, Issue, Person, Pull
+from towline.core.facts import GHOST, BranchRules, Check, Comment, Issue, Person, Pull, Review
+from towline.errors import Outage
 from towline.forge.cache import Recent
 from towline.forge.client import Client, parsed, segment
 from towline.forge.protocol import Gone, LabelStyle, Quota, Repository
@@ -21,6 +22,7 @@ RULES_SECONDS = 30
 REFUSAL_SECONDS = 24 * 3600
 """A refused read has no ETag, so asking again at every look would drain the quota."""
 MOST_PREPAID = 4
+CheckState = Literal["pending", "passed", "skipped", "failed"]
 WORST_FIRST = ("failed", "pending", "passed", "skipped")
 
 
@@ -34,6 +36,15 @@ def worst_of_each_name(checks: Iterable[Check]) -> list[Check]:
     for check in sorted(checks, key=lambda check: (check.name, WORST_FIRST.index(check.state), check.id)):
         worst.setdefault(check.name, check)
     return list(worst.values())
+
+
+def in_order(reviews: Iterable[Review]) -> list[Review]:
+    """Forges list a review where it was begun, which can be long before it was submitted."""
+    return sorted(reviews, key=lambda review: (review.state == "pending", review.submitted_at, review.id))
+
+
+def exists_already(branch: str) -> Outage:
+    return Outage(f"a pull request from {branch} exists already; Towline looks for it again")
 
 
 def says_it_closes(text: str, repo: str, number: int) -> bool:
@@ -173,6 +184,11 @@ class RestForge(ABC):
 
     async def edit_pull(self, number: int, body: str, title: str | None = None) -> None:
         await self._client.write("PATCH", f"/pulls/{number}", {"body": body} | ({"title": title} if title else {}))
+
+    async def _send_review(self, number: int, commit: str, body: str, inline: Sequence[object]) -> bool:
+        request = {"commit_id": commit, "event": "COMMENT", "body": body, "comments": inline}
+        path = f"/pulls/{number}/reviews"
+        return (await self._client.write("POST", path, request, expect=(422,) if inline else ())).is_success
 
     async def request_review(self, number: int, login: str) -> bool:
         path = f"/pulls/{number}/requested_reviewers"

@@ -55,6 +55,10 @@ def many(row: type[Row[T]]) -> Reader[list[T]]:
     return lambda body: [item.fact() for item in _parse(row, body, listed=True) or ()]
 
 
+def raw(row: type[T]) -> Reader[list[T]]:
+    return lambda body: _parse(row, body, listed=True) or []
+
+
 def dated(row: type[DatedRow[T]]) -> Reader[list[tuple[float, T]]]:
     return lambda body: [(item.updated_at.timestamp(), item.fact()) for item in _parse(row, body, listed=True) or ()]
 
@@ -180,6 +184,7 @@ class Identified:
 class Tip:
     ref: str
     sha: str
+    label: str = ""
     repo: Identified | None = None
 
 

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from towline.core.facts import Check
+from towline.forge.rest import CheckState
 from towline.forge.rows import Identified, Plain, many, one
 
-State = Literal["pending", "passed", "skipped", "failed"]
-
 UNFINISHED = ("queued", "in_progress", "waiting", "requested", "pending")
-CONCLUSIONS: dict[str | None, State] = {"success": "passed", "neutral": "skipped", "skipped": "skipped"}
-STATUSES: dict[str, State] = {"success": "passed", "pending": "pending"}
+CONCLUSIONS: dict[str | None, CheckState] = {"success": "passed", "neutral": "skipped", "skipped": "skipped"}
+STATUSES: dict[str, CheckState] = {"success": "passed", "pending": "pending"}
 SUMMARY_LENGTH = 300
 
 
-def state_of(status: str | None, conclusion: str | None) -> State:
+def state_of(status: str | None, conclusion: str | None) -> CheckState:
     if status in UNFINISHED:
         return "pending"
     return CONCLUSIONS.get(conclusion, "failed") if status == "completed" else "failed"

@@ -12,6 +12,7 @@ from towline.forge.client import parsed, segment
 from towline.forge.github.base import CHECKS_API, GitHubBase
 from towline.forge.protocol import InlineNote
 from towline.forge.replies import complaint, failure, quotable
+from towline.forge.rest import exists_already, in_order
 from towline.forge.rows import InlineCommentRow, Plain, Present, PullRow, UserRow, dated, many, one, person
 
 Mergeability = Literal["unknown", "clean", "conflict", "behind", "blocked"]
@@ -118,9 +119,7 @@ class GitHubPulls(GitHubBase):
         return sorted(pulls, key=lambda pull: -pull.number)
 
     async def reviews(self, number: int) -> list[Review]:
-        reviews = await self._list(f"/pulls/{number}/reviews", REVIEWS)
-        # GitHub lists a review where it was begun, which can be long before it was submitted.
-        return sorted(reviews, key=lambda review: (review.state == "pending", review.submitted_at))
+        return in_order(await self._list(f"/pulls/{number}/reviews", REVIEWS))
 
     async def inline_comments(self, number: int) -> list[Comment]:
         rows = await self._list(f"/pulls/{number}/comments", INLINE_COMMENTS)
@@ -140,14 +139,12 @@ class GitHubPulls(GitHubBase):
         if reply.is_success:
             return parsed(reply, PULL).pull
         if "already exists" in complaint(reply):
-            raise Outage(f"a pull request from {branch} exists already, but is not listed yet")
+            raise exists_already(branch)
         raise failure(reply)
 
     async def create_review(self, number: int, commit: str, body: str, notes: Sequence[InlineNote]) -> bool:
         inline = [{"path": note.path, "line": note.line, "side": "RIGHT", "body": note.body} for note in notes]
-        request = {"commit_id": commit, "event": "COMMENT", "body": body, "comments": inline}
-        path = f"/pulls/{number}/reviews"
-        return (await self._client.write("POST", path, request, expect=(422,) if notes else ())).is_success
+        return await self._send_review(number, commit, body, inline)
 
     async def edit_review(self, number: int, review_id: int, body: str) -> None:
         await self._client.write("PUT", f"/pulls/{number}/reviews/{review_id}", {"body": body})

@@ -1,0 +1,87 @@
+"""Where Gitea differs, against a real one."""
+
+import time
+
+import pytest
+
+from tests.forge.live.worlds import BRANCH, merge, open_pull, start_main, until
+from tests.forge.scripted import Time
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def world(gitea):
+    return gitea
+
+
+async def test_a_plain_writer_falls_back_to_authors_and_says_so(world, sign_in):
+    plain, admin = sign_in(authors=["@Guest"]), sign_in("maint", authors=["guest"])
+    people = [(await plain.issue(world.open_issue(user))).author for user in ("writer", "guest")]
+    assert [await plain.can_write(person) for person in people] == [False, True]
+    assert [await admin.can_write(person) for person in people] == [True, False]
+    assert "`authors` (guest)" in (await plain.repository()).limits[0]
+    assert (await admin.repository()).limits == ()
+
+
+async def test_a_changed_body_counts_as_its_authors_edit_and_a_comment_does_not(world, forge, sign_in):
+    number = world.open_issue("guest")
+    opened = await forge.issue(number)
+    await until(forge.repository, lambda found: found.now > opened.created_at)
+    world.comment("maint", number, "/run")
+    assert await forge.edits(number) == []
+    # One that never saw the first text cannot rule an edit out.
+    assert [edit.by.login for edit in await sign_in().edits(number)] == ["guest"]
+    world.call("guest", "PATCH", f"/issues/{number}", {"body": "Something else"})
+    (edit,) = await forge.edits(number)
+    assert (edit.by.login, edit.at) == ("guest", (await forge.issue(number)).updated_at)
+
+
+async def test_dependencies_and_an_organisations_labels(world, forge):
+    first, second = world.open_issue(), world.open_issue()
+    owner, repo = world.name.split("/")
+    world.call("maint", "POST", f"/issues/{second}/dependencies", {"owner": owner, "repo": repo, "index": first})
+    assert (await forge.blocked_by(first), await forge.blocked_by(second)) == ([], [f"{world.name}#{first}"])
+    world.clients["maint"].post("/orgs/acme/labels", json={"name": "shared", "color": "ffffff"})
+    await forge.add_labels(first, ["Shared"])
+    assert ([label.name for label in (await forge.issue(first)).labels], await forge.labels()) == (["shared"], [])
+
+
+async def test_only_the_issues_own_private_files_are_fetched(world, forge):
+    def attach(number, name):
+        return world.call("maint", "POST", f"/issues/{number}/assets", files={"attachment": (name, b"data")})
+
+    number, other = world.open_issue(body="See the log"), world.open_issue()
+    own, foreign = attach(number, "run.log"), attach(other, "secret.log")
+    for text in ("See the log", f"![](/attachments/{own['uuid']})", own["browser_download_url"]):
+        files, left_out = await forge.attachments(number, [text])
+        assert ([(each.name, each.content) for each in files], left_out) == ([("run.log", b"data")], [])
+    files, left_out = await forge.attachments(number, [foreign["browser_download_url"]])
+    assert (files, len(left_out)) == ([], 1)
+
+
+async def test_behind_then_in_conflict(world, sign_in):
+    clock = Time(time.time())
+    forge = sign_in(clock=clock.clock)
+    commit, pull = await open_pull(world, forge)
+    world.protect(["ci/*"])
+    assert (await forge.rules("main")).required_checks == ()
+    world.status(commit, "ci/tests", "success")
+    world.commit("main", "more\n", "base.txt")
+    world.push("main")
+    await until(lambda: sign_in("maint").pull(pull.number), lambda found: found.mergeability == "behind")
+    assert "behind" in await merge(forge, pull.number, commit)
+    await until(lambda: forge.pull(pull.number), lambda found: found.mergeability == "behind")
+    world.commit("main", "theirs\n")
+    world.push("main")
+    await until(lambda: forge.pull(pull.number), lambda found: found.mergeability == "unknown")
+    clock.now += 5
+    assert (await forge.pull(pull.number)).mergeability == "conflict"
+
+
+async def test_a_readers_pull_request_without_a_branch_is_not_ours(world, forge):
+    await start_main(world)
+    world.commit(BRANCH, "theirs\n")
+    world.git("push", world.remote(world.tokens["guest"]), "HEAD:refs/for/main", "-o", f"topic={BRANCH}")
+    assert (await forge.pull(1)).from_fork
+    assert await forge.pulls_from(BRANCH) == await forge.pulls_from(f"guest/{BRANCH}") == []
