@@ -161,7 +161,7 @@ def _request(speech: Speech, start: int, end: int, route: str | None) -> Command
     if word in ("stop", "cancel", "stop now"):
         return Stop()
     if re.fullmatch(r"/?(?:merge|approve)(?: --.*)?", word):
-        return Merge() if " " not in whole and not gist(speech.said[:start]) else _MERGE_ALONE
+        return Merge() if " " not in whole and gist(speech.said[:start]) in ("", "/oc", "/opencode") else _MERGE_ALONE
     if whole in ("retry", "continue"):
         return Retry()
     if whole == "help" or (not whole and route is None and QUOTE not in rest):

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from towline.text.layout import blocks, pieces_of, plain_lines
+from towline.text.layout import plain_lines
 from towline.text.markers import key_of
-from towline.text.visible import JOINER, printable, shown
+from towline.text.visible import JOINER, as_shown, printable
 
 MAX_COMMENT_CHARS = 262_144
 """Four times what GitHub accepts. Nothing past it is read."""
@@ -59,9 +59,9 @@ class Speech(NamedTuple):
 
 def _parts(markdown: str) -> Iterator[tuple[str, str | None]]:
     open_tags = 0
-    for block in blocks(markdown):
-        for piece in pieces_of(block):
-            text = JOINER.join(map(printable, _DEFUSED.split(shown(piece))))
+    for block, kept in as_shown(markdown):
+        for piece in kept:
+            text = JOINER.join(map(printable, _DEFUSED.split(piece.text)))
             if piece.kind == "tag" and not block.quoted and (tag := _QUOTING_TAG.match(piece.text)):
                 open_tags = max(0, open_tags + (-1 if tag[1] else 1))
                 yield text, CODE

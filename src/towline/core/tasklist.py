@@ -21,8 +21,8 @@ _REFERENCE = re.compile(
 )
 # A link's words can name any issue. Its address says which one it is.
 _LINK = re.compile(r"\[[^\[\]]*+\]\((https?://[^\s()\[]*+)\)")
-_GAP = r"[\s,:&+*_()<>]*+"
-_AFTER = re.compile(rf"(?<![a-z])(?:after|depends +on|blocked +by){_GAP}(?:issues?{_GAP})?\Z", re.IGNORECASE)
+_GAP = r"[\s,&+*_()<>]*+"
+_AFTER = re.compile(rf"(?<![a-z])(?:after|depends +on|blocked +by){_GAP}:?{_GAP}(?:issues?{_GAP})?\Z", re.IGNORECASE)
 _AND = re.compile(rf"(?:[/#?][\w-]*+)*+{_GAP}(?:and{_GAP})?", re.IGNORECASE)
 
 
@@ -35,11 +35,11 @@ class Task:
 
 
 def _task(item: str, repo: str) -> Task | None:
-    """The first issue on the item's line is the child, unless it is one that the child waits for."""
+    """The first issue on the item's first line is the child, unless it is one that the child waits for."""
     if not (box := _BOX.match(item)):
         return None
     said = "".join(text for kind, text in inline_pieces(item, frozenset()) if kind in ("text", "autolink"))
-    line = _LINK.sub(lambda link: f" {link[1]} " if _REFERENCE.match(link[1]) else link[0], said.partition("\n")[0])
+    line = _LINK.sub(lambda link: f" {link[1]} " if _REFERENCE.match(link[1]) else link[0], said)
     child, after, waits, done = None, [], False, 0
     for reference in _REFERENCE.finditer(line):
         key = f"{reference[1] or reference[2] or repo}#{reference[3]}".lower()
@@ -47,7 +47,10 @@ def _task(item: str, repo: str) -> Task | None:
         waits = bool(_AFTER.search(between) or (waits and _AND.fullmatch(between)))
         if waits:
             after.append(key)
-        child = child or (None if waits else key)
+        elif not child and "\n" in between:
+            break
+        else:
+            child = child or key
     return Task(child, bool(box[1]), tuple(after)) if child else None
 
 

@@ -36,17 +36,17 @@ def find_config(cwd: Path) -> Path:
     return here if here.exists() else (checkout_root(cwd) or cwd) / FILE_NAME
 
 
-def _section_in(annotation: object) -> type[Section] | None:
+def section_in(annotation: object) -> type[Section] | None:
     if isinstance(annotation, type) and issubclass(annotation, Section):
         return annotation
-    return next(filter(None, map(_section_in, get_args(annotation))), None)
+    return next(filter(None, map(section_in, get_args(annotation))), None)
 
 
 def known_keys(section: type[Section] = Settings, table: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
     """Every key and table, each as the path that leads to it."""
     for name, field in section.model_fields.items():
         yield (*table, name)
-        if inner := _section_in(field.annotation):
+        if inner := section_in(field.annotation):
             yield from known_keys(inner, (*table, name))
 
 

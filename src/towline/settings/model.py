@@ -46,14 +46,21 @@ def _not_a_string(value: object) -> object:
     return value
 
 
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Number = BeforeValidator(_not_a_switch)
 Word = BeforeValidator(_word)
 Argv = Annotated[tuple[str, ...], BeforeValidator(_not_a_string), Field(min_length=1)]
 File = Annotated[Path, AfterValidator(_beside_the_file)]
 Mention = Annotated[str, Word, _looks_like(r"@[\w-]+", '"@acme-bot"')]
 Login = Annotated[str, Word, AfterValidator(lambda login: login.removeprefix("@"))]
-Count = Annotated[int, Field(ge=0)]
-Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=0), Number]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), Number]
 
 
 class Section(BaseModel):
@@ -112,7 +119,7 @@ class WorkSettings(Section):
     author: Annotated[str, _looks_like(r"[^<>\n]+ <[^<>\s]+>", '"Name <address@example.com>"')] | None = None
     sign_off: bool = False
     signing_key: File | None = None
-    keep_days: Annotated[float, Field(ge=0)] = 7
+    keep_days: Annotated[float, Field(ge=0), Number] = 7
     min_free_mb: Count = 1024
 
 
@@ -150,8 +157,8 @@ class SandboxSettings(Section):
     read: tuple[File, ...] = ()
     env: tuple[Annotated[str, _looks_like(r"(?s)[A-Za-z_]\w*(=.*)?", '"NAME" or "NAME=value"')], ...] = ()
     hosts: tuple[Annotated[str, Word, _looks_like(r"\S+:\d{1,5}", '"localhost:5432"')], ...] = ()
-    memory_mb: Annotated[int, Field(gt=0)] = 8192
-    processes: Annotated[int, Field(gt=0)] = 2048
+    memory_mb: Annotated[int, Field(gt=0), Number] = 8192
+    processes: Annotated[int, Field(gt=0), Number] = 2048
 
 
 class TaskSettings(Section):

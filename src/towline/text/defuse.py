@@ -16,7 +16,7 @@ from towline.text.visible import JOINER, printable
 _CLOSING = re.compile(
     r"(?<![a-z0-9])[cfr](?=(?:(?<=c)lose[sd]?|(?<=f)ix(?:e[sd])?|(?<=r)e(?:solve[sd]?|open(?:s|ed)?))"
     r"(?:[\s:*_~`\\(>]|&\w{2,8};|&#\w{1,8};|</?\w{1,8}>)*+"
-    r"(?:(?:[\w.-]{1,100}/)?[\w.-]{0,100}\\?[#!]\d|gh-\d|\[|(?:<|&lt;)?(?:https?://|www\.)))",
+    r"(?:(?:[\w.-]{1,100}/)?[\w.-]{0,100}(?:\\?[#!]|&[#\w]{2,9};)\d|gh-\d|\[|(?:<|&lt;)?(?:https?://|www\.)))",
     re.IGNORECASE,
 )
 _COMMAND = re.compile(r"^[^\S\n]*+/(?=[a-z][\w-]*+(?![/\\]|\.\w))", re.IGNORECASE | re.MULTILINE)

@@ -16,9 +16,9 @@ _known: set[str] = set()
 """Threads share it without a lock: it only grows, and readers take a copy."""
 
 _TOKEN = re.compile(
-    r"(?<![\w-])(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|npm_[A-Za-z0-9]{36}"
+    r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|(?<!\w)(?<!\w-)(?:glpat-[\w-]{20,}|npm_[A-Za-z0-9]{36}"
     r"|sk-(?=[\w-]{0,60}[A-Z0-9])[\w-]{32,}|pypi-AgE[\w-]{30,}|hf_[A-Za-z0-9]{30,}|xox[abeprs]-[\w-]{20,}"
-    r"|AIza[\w-]{35}|A[KS]IA[A-Z0-9]{16}\b|eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+)",
+    r"|AIza[\w-]{35}|A[KS]IA[A-Z0-9]{16}\b|(?<!-)eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*+)",
     re.ASCII,
 )
 _SHAPES = (

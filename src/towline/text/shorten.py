@@ -13,9 +13,12 @@ GAP = "[…]\n"
 
 _LINE_CHARS = 500
 _LINES_BEFORE, _LINES_AFTER = 3, 12
-_HITS_PER_SIGN = 500
+_HITS_PER_SIGN = 5000
 # Searching for a literal is many times faster than for a pattern, and a log can have 100 MB.
-_SIGNS = ("FAIL", "ERR", "rror", "ailed", "panic", "Traceback", "Exception", "not ok", "fatal", "\nE  ", "✖", "●")
+_SIGNS = (
+    "FAIL", "ERR", "rror:", "rror ", "rror[", "[error]", "Error", "rror\x1b", " failed", "panic", "Traceback",
+    "Exception", "not ok", "fatal:", "\nE  ", "✖", "●",
+)  # fmt: skip
 _FAILURE = re.compile(
     r"\b(?:FAIL(?:ED|URES?)?|ERRORS?|ERR!|[Ee]rror(?: \w+|\[\w+\])?:|panic(?::|ked)|Traceback|fatal:)(?!\w)"
     r"|(?:Error|Exception)(?::|$)|##\[error\]|\b[1-9]\d* failed|^\s*(?:not ok|E  |✖|●)"

@@ -1,6 +1,7 @@
 """Removes what a reader cannot see, so that an agent is told nothing that its maintainer could not read.
 
 The addresses and labels of links stay, and so does what a `<details>` folds away: a reader can get at those.
+The source of formulas and diagrams stays too.
 """
 
 import html
@@ -32,6 +33,7 @@ _SHOWN_TAG = re.compile(
     r"|strong|sub|summary|sup|table|tbody|td|tfoot|th|thead|tr|tt|ul|var|video)(?=[\s/>])",
     re.IGNORECASE,
 )
+_HIDES_ITS_CONTENT = re.compile(r"<(audio|math|noscript|object|rp|script|style|svg|template|video)[\s/>]", re.I)
 _ATTRIBUTE = re.compile(r"""([\w:.-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>]*+))?""")
 _ADDRESS_OF = {"<a": "href", "<img": "src", "<video": "src"}
 _FENCE_INFO = re.compile(r"(```+|~~~+)[ \t]*(?:([\w+#.-]{1,20})(?!\S))?.*")
@@ -62,8 +64,7 @@ def _entity_if_seen(entity: re.Match[str]) -> str:
     return entity[0] if printable(html.unescape(entity[0])) else ""
 
 
-def shown(piece: Piece) -> str:
-    """What is left of a piece for a reader, but for invisible characters, which `printable` removes."""
+def _shown(piece: Piece) -> str:
     match piece.kind:
         case "hidden":
             return ""
@@ -73,16 +74,51 @@ def shown(piece: Piece) -> str:
             return re.sub(ENTITY, _entity_if_seen, _bare_tag(piece.text) if piece.kind == "tag" else piece.text)
 
 
-def _shown_block(block: Block) -> str:
+def _hides_until(piece: Piece, block: Block) -> str | None:
+    """What ends the hiding, if this piece hides those after it."""
+    if piece.kind == "hidden" and piece.text.startswith("<!--") and "-->" not in piece.text:
+        return "-->"
+    if piece.kind != "tag":
+        return None
+    if not piece.text.endswith(">"):
+        return "\0"
+    element = _HIDES_ITS_CONTENT.match(piece.text)
+    # Within a paragraph, GitHub shows these two as text.
+    if element and (block.kind == "html" or element[1].lower() not in ("script", "style")):
+        return f"</{element[1].lower()}"
+    return None
+
+
+def as_shown(markdown: str) -> Iterator[tuple[Block, list[Piece]]]:
+    """Each block with what a reader gets of its pieces. Invisible characters are left for `printable`."""
+    until = None
+    for block in blocks(markdown):
+        kept = []
+        began_here = until is None
+        for piece in pieces_of(block):
+            if until is None:
+                kept.append(Piece(piece.kind, _shown(piece)))
+                until = _hides_until(piece, block)
+            elif piece.kind in ("tag", "hidden") and (
+                piece.text.lower().startswith(until) or piece.text.endswith(until)
+            ):
+                until = None
+        # An element ends with its paragraph, but raw HTML that is left open hides the rest of the page.
+        if began_here and block.kind in ("prose", "row"):
+            until = None
+        yield block, kept
+
+
+def _joined(block: Block, kept: list[Piece]) -> str:
+    text = "".join(piece.text for piece in kept)
     if block.token and block.token.type == "fence":
-        return _FENCE_INFO.sub(r"\1\2", block.text, count=1)
-    text = "".join(map(shown, pieces_of(block)))
+        return _FENCE_INFO.sub(r"\1\2", text, count=1)
     # A tag that is left open takes the end of its line with it.
     return text + "\n" if block.text.endswith("\n") and text and not text.endswith("\n") else text
 
 
 def _shown_blocks(markdown: str) -> Iterator[str]:
-    parts = [(block, _shown_block(block)) for block in blocks(markdown)]
+    parts = [(block, _joined(block, kept)) for block, kept in as_shown(markdown)]
     prose = "".join(_FOOTNOTE.sub("", text) for block, text in parts if block.kind in ("prose", "row"))
     used = {label_key(label) for label in LABEL.findall(prose)}
     defined = set()
