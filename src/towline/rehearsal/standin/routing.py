@@ -18,6 +18,7 @@ PLACEHOLDERS = {"number": r"\d{1,18}", "id": r"\d{1,18}", "ref": ".+"}
 
 @dataclass(frozen=True)
 class Route:
+    path: str
     pattern: re.Pattern[str]
     handler: Handler
     role: str
@@ -33,9 +34,9 @@ def route(line: str, role: str = "", scope: str = "") -> Callable[[H], H]:
     pattern = re.sub(r"\{(\w+)\}", lambda name: f"(?P<{name[1]}>{PLACEHOLDERS.get(name[1], '[^/]+')})", path)
 
     def register(handler: H) -> H:
-        ROUTES[method].append(Route(re.compile(pattern), handler, role, scope))
+        ROUTES[method].append(Route(path, re.compile(pattern), handler, role, scope))
         # A closing `{ref}` matches slashes too, so it gives way to longer routes.
-        ROUTES[method].sort(key=lambda route: route.pattern.pattern.endswith(".+)"))
+        ROUTES[method].sort(key=lambda route: route.path.endswith("{ref}"))
         return handler
 
     return register

@@ -22,7 +22,8 @@ def upload(call: Call) -> Reply:
     return Reply({"url": f"{call.site}/user-attachments/{'files' if name else 'assets'}/{quote(key)}"}, 201)
 
 
-@route("GET /user-attachments/(?:assets|files)/{ref}")
+@route("GET /user-attachments/assets/{ref}")
+@route("GET /user-attachments/files/{ref}")
 def attachment(call: Call) -> Reply:
     file = found(call.world.attachments.get(call.params["ref"]))
     if file.private and (not call.token or call.token.app or call.token.fine_grained):
@@ -30,7 +31,8 @@ def attachment(call: Call) -> Reply:
     return Reply(None, 302, {"Location": attachments.sign(call, file, "signed/attachment", 300)})
 
 
-@route("GET /(?:signed|private-user-images)/{ref}")
+@route("GET /signed/{ref}")
+@route("GET /private-user-images/{ref}")
 def signed(call: Call) -> Reply:
     expires, file = found(call.world.signed_links.get(call.query.get("jwt", "")))
     return served(found(file if call.now() < expires else None))
