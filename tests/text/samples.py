@@ -1,5 +1,6 @@
 """Random Markdown, and a renderer to judge it with that shares none of our inline scanning."""
 
+import re
 from html.parser import HTMLParser
 
 from hypothesis import strategies as st
@@ -22,7 +23,8 @@ class Page(HTMLParser):
         super().__init__()
         self.text, self.prose, self.tags, self.comments, self.in_code = "", [], [], [], 0
         self.html = MarkdownIt("commonmark").enable("table").render(source)
-        self.feed(self.html)
+        # Python's parser differs from a browser's on these.
+        self.feed(re.sub("<!---?>", "<!-- -->", self.html).replace("<![", "<!x"))
 
     def handle_starttag(self, tag, attrs):
         self.tags.append(tag)

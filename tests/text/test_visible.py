@@ -62,7 +62,7 @@ def test_hidden_text_is_removed(hiding):
         "[a][r] b[^1]\n\n[r]: https://example.com\n\n[^1]: a used note",
         "| a | b |\n|---|---|\n| `x\\|y` | 2 |\n",
         "<details><summary>Log</summary>\n\ntext\n</details>",
-        "👨\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3 می\u200cخواهم",
+        "👨\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 1\ufe0f\u20e3 می\u200cروم",
     ],
 )
 def test_what_a_reader_sees_is_kept_exactly(text):

@@ -15,7 +15,7 @@ from towline.text.visible import JOINER, printable
 # These two act even from code: a description can become a commit message, and many bots read raw lines.
 _CLOSING = re.compile(
     r"(?<![a-z0-9])[cfr](?=(?:(?<=c)lose[sd]?|(?<=f)ix(?:e[sd])?|(?<=r)e(?:solve[sd]?|open(?:s|ed)?))"
-    r"(?:[\s:*_~`\\(>]|&\w{2,8};|&#\w{1,8};|</?\w{1,8}>)*+"
+    r"(?:[\s:*_~`\\(>]|&[#\w]{2,9};(?!\d)|</?\w{1,8}>)*+"
     r"(?:(?:[\w.-]{1,100}/)?[\w.-]{0,100}(?:\\?[#!]|&[#\w]{2,9};)\d|gh-\d|\[|(?:<|&lt;)?(?:https?://|www\.)))",
     re.IGNORECASE,
 )
