@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +37,11 @@ class Bench:
 
     def choose(self, **fields):
         self.choice = self.choice.model_copy(update=fields)
+
+    def use_preset(self, preset):
+        program = {"claude": "claude-agent-acp", "codex": "codex-acp", "gemini": "gemini"}[preset]
+        need(shutil.which(program, path=AGENTS_PATH) or program)
+        self.choose(driver="acp", preset=preset)
 
     async def charge(self, charge):
         self.charges.append(charge)

@@ -101,11 +101,11 @@ async def test_a_running_command_is_not_silence_but_a_model_that_never_answers_i
     def script(said):
         if said.step:
             asyncio.run_coroutine_threadsafe(never.wait(), loop).result()
-        return Shell("sleep 5; touch outlasted")
+        return Shell("sleep 3.5; touch outlasted")
 
     bench.model.script = script
-    bench.choose(silence_seconds=4)
-    with pytest.raises(Problem, match="silent for 4 s"):
+    bench.choose(silence_seconds=3)
+    with pytest.raises(Problem, match="silent for 3 s"):
         await bench.run()
     never.set()
     assert (bench.workspace / "outlasted").exists()

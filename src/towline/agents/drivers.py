@@ -48,7 +48,7 @@ class Agents:
         if choice.driver == "acp":
             # The protocol's models take a second to import, which the other tickets should not wait for.
             acp = await asyncio.to_thread(importlib.import_module, "towline.agents.acp.driver")
-            driver: Driver = acp.Acp(self._environ)
+            driver: Driver = acp.Acp(self._environ, self._opencode.price_of)
             return driver
         return command.Command(self._environ) if choice.driver == "command" else self._opencode
 

@@ -1,8 +1,9 @@
 """Finds an agent's program on the host, and works out what a sandbox must hold to run it."""
 
 import asyncio
+import os
 import shutil
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from towline.agents.protocol import Request
 from towline.errors import BadSetup, Problem, Refusal
 from towline.sandbox import Job, Mount, Process, Sandbox
+from towline.sandbox.toolchains import SYSTEM, hops, needed_by, within
 from towline.text.shorten import excerpt
 
 STDERR_BYTES = 2000
@@ -26,19 +28,21 @@ def refuse_stranger(request: Request) -> None:
         )
 
 
-def _installation(file: Path) -> Iterator[Path]:
-    """The folders without which a program cannot run: its virtual environment, or the packages around it."""
-    if (environment := file.parent.parent / "pyvenv.cfg").is_file():
-        yield environment.parent
-        yield (file.parent / "python").resolve().parent.parent
-    elif packages := [folder for folder in file.parents if folder.name == "node_modules"]:
-        yield packages[-1]
-
-
-def _bring(file: Path) -> tuple[Path, list[Path]]:
-    for candidate in (file.parent.resolve() / file.name, file.resolve()):
-        if folders := list(_installation(candidate)):
-            return candidate, folders
+def _bring(file: Path, is_program: bool) -> tuple[Path, list[Path]]:
+    """The path to use inside, and what must be mounted for it. A script comes without its neighbours."""
+    home = Path.home()
+    for hop in (file.parent.resolve() / file.name, *hops(file)):
+        if (hop.parent.parent / "pyvenv.cfg").is_file():
+            interpreter = [path for link in hops(hop.parent / "python") for path in needed_by(link, home)]
+            return hop, [hop.parent.parent, *interpreter]
+        if "node_modules" in hop.parts:
+            return file.resolve(), needed_by(hop, home) + needed_by(file.resolve(), home)
+    if within(file, SYSTEM) or (file.is_symlink() and str(file.parent) in os.get_exec_path()):
+        return file, []
+    if is_program and str(file.parent) not in os.get_exec_path():
+        with file.open("rb") as content:
+            if content.read(4) == b"\x7fELF":
+                return file.resolve(), [file.resolve(), *needed_by(file.resolve(), home)]
     return file, [file]
 
 
@@ -64,9 +68,9 @@ def job_for(request: Request, sandbox: Sandbox, argv: Sequence[str], mounts: Seq
     arguments, needed = list(argv), list(request.readable)
     for index, argument in enumerate(argv):
         if sandbox.confined and _names_a_file(argument):
-            file, brought = _bring(Path(argument))
+            file, brought = _bring(Path(argument), is_program=index == 0)
             arguments[index] = str(file)
-            needed += [path for path in brought if not path.is_relative_to("/usr") and path.parts[1:2] != ("bin",)]
+            needed += [path for path in brought if path.exists() and not within(path, (*SYSTEM, Path("/etc")))]
     return Job(
         arguments,
         workspace=request.workspace,

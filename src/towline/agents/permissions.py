@@ -78,9 +78,7 @@ class Policy:
 
     @classmethod
     def of(cls, request: Request, sandbox: Sandbox, workspace: Path) -> Self:
-        extra = tuple(
-            path.resolve() for path in (*request.readable, *getattr(getattr(sandbox, "settings", None), "read", ()))
-        )
+        extra = tuple(path.resolve() for path in (*request.readable, *sandbox._settings.read))
         places = Places(sandbox.workspace_inside(workspace.resolve()), workspace, extra, sandbox.confined)
         return cls(request.role, places, tuple(map(tidy, request.rules)), request.decided)
 
@@ -102,6 +100,13 @@ class Policy:
         if "deny" in effects:
             return False
         return self.decided.get(access, access if "ask" in effects else True)
+
+    def judge_call(
+        self, action: str, resources: Sequence[str], paths: Sequence[str], project: Sequence[PermissionRule] = ()
+    ) -> bool | Access:
+        """For a tool that also reads `paths`, as a search does."""
+        verdict = self.judge(action, resources, project)
+        return self.judge("read", paths, project) if verdict is True and paths else verdict
 
     def _file_effects(
         self, action: str, spellings: tuple[str, ...], path: Path, project: Sequence[PermissionRule]

@@ -44,7 +44,7 @@ class Watch:
         self.commands: set[str] = set()
         """The commands that the agent is waiting for. While there is one, it is not silent."""
         self._request = request
-        self._heard = time.monotonic()
+        self._heard = 0.0
         self._spent = False
         self._failure: UpstreamFailure | None = None
         self._ending: Exception | None = None

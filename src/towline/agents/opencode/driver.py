@@ -3,20 +3,20 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from towline.agents.briefing import Briefing, Words, kind_of, note
 from towline.agents.launch import EXPOSED, refuse_stranger
 from towline.agents.opencode.events import Follower, provider_failure
 from towline.agents.opencode.operator import Operator
-from towline.agents.opencode.route import Route, renewed, route_to
+from towline.agents.opencode.route import Route, price_in, renewed, route_to
 from towline.agents.opencode.server import Server, serve
 from towline.agents.opencode.session import Session, message_id
 from towline.agents.protocol import BudgetSpent, Media, Request
 from towline.agents.watch import Watch, clean_line, error_for
 from towline.errors import BadSetup, Problem, Refusal
-from towline.sandbox import Gateway, Job, Sandbox
+from towline.sandbox import Gateway, Job, Price, Sandbox
 from towline.settings.model import AgentChoice
 
 ADDRESS = "address.json"
@@ -32,6 +32,13 @@ class OpenCode:
         if not (await sandbox.run(Job(["rg", "--version"]), timeout=30)).ok:
             raise BadSetup("OpenCode needs ripgrep (rg) to search. Install it, as with: sudo apt-get install ripgrep")
         return f"OpenCode {route.setup.program.version}, {route.name}" + ("" if route.hidden else f" ({EXPOSED})")
+
+    async def price_of(self, model: str) -> Price | None:
+        """From OpenCode's catalogue, if there is an OpenCode and it knows the model."""
+        with suppress(BadSetup):
+            known = (await self.operator.setup()).models
+            return price_in(known[model]) if model in known else None
+        return None
 
     async def takes(self, choice: AgentChoice, media: Media) -> bool:
         return kind_of(media) in (await route_to(choice, self.operator)).model["capabilities"]["input"]
@@ -51,7 +58,8 @@ class OpenCode:
             async with AsyncExitStack() as stack:
                 gateway = None
                 if route.hidden:
-                    gateway = Gateway(route.settings["baseURL"], login, route.prices, watch.count)
+                    prices = {route.model["modelID"]: price_in(route.model)}
+                    gateway = Gateway(route.settings["baseURL"], login, prices, watch.count)
                     await stack.enter_async_context(gateway)
                 else:
                     refuse_stranger(request)
@@ -69,7 +77,8 @@ class OpenCode:
             watch.guard(gateway),
         ):
             session = Session(server, request)
-            await session.open(route.reference)
+            with watch.waiting("start"):
+                await session.open(route.reference)
             stack.callback((request.state / ADDRESS).unlink, missing_ok=True)
             (request.state / ADDRESS).write_text(json.dumps([str(server.socket), server.password]))
             events = await stack.enter_async_context(server.api.events())

@@ -8,7 +8,6 @@ from towline.agents.briefing import note
 from towline.agents.opencode.api import Gone, Json
 from towline.agents.opencode.server import unreadable
 from towline.agents.opencode.session import Session
-from towline.agents.permissions import OUTSIDE
 from towline.agents.protocol import Questions, Stopped
 from towline.agents.watch import Watch
 from towline.core.reports import Access
@@ -90,10 +89,10 @@ class Follower:
                 await self._watch.count(Usage(self._unmetered, *counts, cost_usd=data["cost"]))
 
     async def _answer(self, asked: Json) -> None:
-        policy, rules = self._session.policy, await self._session.rules_of(asked["sessionID"])
-        verdict = policy.judge(asked["action"], asked["resources"], rules)
-        if verdict is True and (searched := asked.get("metadata", {}).get("root")):
-            verdict = policy.judge(OUTSIDE, [searched], rules)
+        rules, searched = await self._session.rules_of(asked["sessionID"]), asked.get("metadata", {}).get("path")
+        verdict = self._session.policy.judge_call(
+            asked["action"], asked["resources"], [searched] if searched else [], rules
+        )
         if isinstance(verdict, Access):
             raise Stopped(verdict)
         # A refusal without a message ends the turn, and "always" would outlast the round.

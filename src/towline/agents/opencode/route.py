@@ -41,6 +41,12 @@ def _variables(integration: Json) -> list[str]:
     return [name for method in integration.get("methods", []) for name in method.get("names", [])]
 
 
+def price_in(model: Json) -> Price | None:
+    if cost := next((cost for cost in model["cost"] if "tier" not in cost), None):
+        return Price(cost["input"], cost["output"], cost["cache"]["read"] or None, cost["cache"]["write"] or None)
+    return None
+
+
 def _unknown(name: str, setup: Setup) -> BadSetup:
     provider = name.partition("/")[0]
     if provider not in setup.providers and provider in setup.integrations:
@@ -99,13 +105,6 @@ class Route:
             re.search("bedrock|vertex", self.model.get("package", "")) or self._credential.get("type") == "external"
         )
         return not signed and bool(re.fullmatch(r"https?://[^{}]+", self.settings.get("baseURL", "")))
-
-    @property
-    def prices(self) -> dict[str, Price | None]:
-        price = None
-        if cost := next((cost for cost in self.model["cost"] if "tier" not in cost), None):
-            price = Price(cost["input"], cost["output"], cost["cache"]["read"] or None, cost["cache"]["write"] or None)
-        return {self.model["modelID"]: price}
 
     def headers(self) -> dict[str, str]:
         """What the gateway adds. A configured header may be a secret whatever its name, so these stay outside too."""

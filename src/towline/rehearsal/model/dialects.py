@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from towline.rehearsal.model.script import Call, Message
+from towline.rehearsal.model.script import SCRIPT_TOOL, Call, Message
 
 INPUT_TOKENS = 1000
 OUTPUT_TOKENS = 100
@@ -21,10 +21,11 @@ class Dialect:
     """Cuts a whole answer into server-sent events."""
 
 
-def tool_names(tools: list[Json]) -> Iterator[str]:
-    for tool in tools:
-        if grouped := tool.get("functionDeclarations") or tool.get("tools"):
-            yield from tool_names(grouped)
+def tool_names(holder: Json) -> Iterator[str]:
+    added = [item for item in holder.get("input", []) if item.get("tools")]
+    for tool in [*(holder.get("tools") or holder.get("functionDeclarations") or []), *added]:
+        if "tools" in tool or "functionDeclarations" in tool:
+            yield from tool_names(tool)
         else:
             yield tool.get("function", tool).get("name") or tool.get("type", "")
 
@@ -122,9 +123,9 @@ def _responses_messages(body: Json) -> Iterator[Message]:
     for item in body["input"]:
         if "role" in item:
             yield from _said(item["role"], item.get("content"))
-        elif item.get("type") == "function_call":
+        elif item.get("type") in ("function_call", "custom_tool_call"):
             yield Message("model", "")
-        elif item.get("type") == "function_call_output":
+        elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
             yield Message("tool", _text(item["output"]))
 
 
@@ -136,6 +137,8 @@ def _responses_whole(reply: str | Call, model: str) -> Json:
     else:
         ids = {"id": f"fc_{uuid4().hex}", "call_id": f"call_{uuid4().hex}"}
         item = {"type": "function_call", **ids, "name": reply.tool, "arguments": json.dumps(reply.arguments)}
+        if reply.tool == SCRIPT_TOOL:
+            item = {"type": "custom_tool_call", **ids, "name": reply.tool, "input": reply.arguments["input"]}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
     output = [item | {"status": "completed"}]
     return {"id": f"resp_{uuid4().hex}", "model": model, "status": "completed", "output": output, "usage": usage}
@@ -148,7 +151,7 @@ def _responses_streamed(whole: Json) -> Iterator[Json]:
     if item["type"] == "message":
         yield {"type": "response.output_item.added", "output_index": 0, "item": item | {"content": []}}
         yield {"type": "response.output_text.delta", **place, "content_index": 0, "delta": item["content"][0]["text"]}
-    else:
+    elif item["type"] == "function_call":
         yield {"type": "response.output_item.added", "output_index": 0, "item": item | {"arguments": ""}}
         yield {"type": "response.function_call_arguments.delta", **place, "delta": item["arguments"]}
     yield {"type": "response.output_item.done", "output_index": 0, "item": item}

@@ -1,11 +1,14 @@
 """What a script is given and what it may answer."""
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 _ROLE = re.compile(r"^# Role: (\w+)", re.MULTILINE)
+SCRIPT_TOOL = "exec"
+"""Codex gives newer models only this, whose `input` is JavaScript that calls its other tools."""
 _SHELL_TOOLS = {"shell": "command", "Bash": "command", "exec_command": "cmd", "run_shell_command": "command"}
 
 
@@ -24,6 +27,9 @@ class Shell:
     command: str
 
     def call(self, offered: Sequence[str]) -> Call:
+        if SCRIPT_TOOL in offered:
+            code = f"text((await tools.exec_command({json.dumps({'cmd': self.command})})).output)"
+            return Call(SCRIPT_TOOL, {"input": code})
         tool = next((name for name in _SHELL_TOOLS if name in offered), "shell")
         return Call(tool, {_SHELL_TOOLS[tool]: self.command})
 
@@ -64,8 +70,9 @@ class Conversation:
 
     @property
     def prompt(self) -> str:
-        """The latest prompt or follow-up."""
-        return self.messages[self._start].text if self.messages else ""
+        """The latest prompt or follow-up, without what the agent has put before it."""
+        text = self.messages[self._start].text if self.messages else ""
+        return text[found.start() :] if (found := _ROLE.search(text)) else text
 
     @property
     def role(self) -> str | None:

@@ -103,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
             conversation = Conversation(
                 model=body.get("model") or path.rpartition("/")[2].partition(":")[0],
                 messages=tuple(dialect.messages(body)),
-                tools=tuple(tool_names(body.get("tools") or [])),
+                tools=tuple(tool_names(body)),
                 headers={name.lower(): value for name, value in self.headers.items()},
             )
         except (ValueError, LookupError, TypeError, AttributeError) as error:
