@@ -27,6 +27,8 @@ OFFLINE_MODE = true
 DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 20000
+[api]
+MAX_RESPONSE_ITEMS = {page_size}
 [security]
 INSTALL_LOCK = true
 [service]
@@ -55,14 +57,18 @@ class GiteaServer:
         return f"{self.url}/api/v1"
 
     def api(self, user):
-        """A client that acts as that user and raises for a failed call."""
-        return httpx2.Client(
-            base_url=self.api_url,
-            headers={"Authorization": f"Bearer {self.tokens[user]}"},
-            event_hooks={"response": [_raise_for_error]},
-            trust_env=False,
-            timeout=60,
-        )
+        return client_for(self.api_url, self.tokens[user])
+
+
+def client_for(api_url, token):
+    """Acts with that token, and fails the test if a call fails."""
+    return httpx2.Client(
+        base_url=api_url,
+        headers={"Authorization": f"Bearer {token}"},
+        event_hooks={"response": [_raise_for_error]},
+        trust_env=False,
+        timeout=60,
+    )
 
 
 def _raise_for_error(reply):
@@ -70,13 +76,13 @@ def _raise_for_error(reply):
 
 
 @contextmanager
-def running_gitea(*users):
+def running_gitea(*users, page_size=50):
     """Yields a `GiteaServer` with those accounts. The first is the site's administrator."""
     program = need("gitea", "install it from conda-forge, or run scripts/test once")
     # Not pytest's folder, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="towline-gitea-", ignore_cleanup_errors=True) as folder:
         work, port = Path(folder), _free_port()
-        (work / "app.ini").write_text(SETTINGS.format(work=work, port=port))
+        (work / "app.ini").write_text(SETTINGS.format(work=work, port=port, page_size=page_size))
         options = {"cwd": work, "env": {"HOME": folder, "PATH": os.environ["PATH"]}, **_as_non_root(work)}
         gitea = [_within_reach(program, work), "--config", work / "app.ini", "--work-path", work]
 

@@ -63,7 +63,7 @@ CASES = {
             "jobs": [job(1, "title", "failure"), job(2, "unexpanded", "cancelled"), job(3, "title", "success", 2)],
             "runs": [run(2, "success"), run(1, "cancelled")],
         },
-        {"title": "passed", "w1": "skipped"},
+        {"title": "passed", "unexpanded": "skipped", "w1": "skipped"},
     ),
     "a later run that skips a job leaves its failure standing": (
         {"jobs": [job(1, "t", "failure"), job(2, "t", "skipped", 2)], "runs": [run(2, "success"), run(1, "failure")]},

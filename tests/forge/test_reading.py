@@ -151,3 +151,11 @@ async def test_reads_that_are_always_refused_do_not_drain_the_quota(api, forge):
             charged = forge.quota().charged
         api.time.now += 60
     assert forge.quota().charged == charged
+
+
+async def test_someone_unknown_to_the_repository_can_be_given_access_later(api, forge):
+    api.routes["/users/alice"] = {"id": 1, "login": "alice"}
+    assert not await forge.can_write(Person(1, "alice"))
+    api.routes[f"{REPO}/collaborators/alice/permission"] = {"permission": "write"}
+    api.time.now += 3
+    assert await forge.can_write(Person(1, "alice"))

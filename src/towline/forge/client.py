@@ -11,8 +11,9 @@ from towline.errors import BadSetup, Outage, Problem, Refusal
 from towline.forge.cache import Page, size_of
 from towline.forge.connection import Connection, Credential
 from towline.forge.protocol import Gone
+from towline.forge.readers import Reader
 from towline.forge.replies import call_of, failure, same_origin, time_of
-from towline.forge.rows import REPOSITORY, Reader, RepositoryRow
+from towline.forge.rows import REPOSITORY, RepositoryRow
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from httpx2 import URL, Response
 
 from towline.errors import BadSetup, Outage, Problem, Refusal
 from towline.forge.protocol import Gone
-from towline.forge.rows import Plain, one
+from towline.forge.readers import Plain, one
 from towline.text.secrets import scrub
 
 LONGEST_COMPLAINT = 300

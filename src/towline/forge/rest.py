@@ -13,7 +13,8 @@ from towline.errors import Outage
 from towline.forge.cache import Recent
 from towline.forge.client import Client, parsed, segment
 from towline.forge.protocol import Gone, LabelStyle, Quota, Repository
-from towline.forge.rows import COMMENT, ISSUE, ISSUES, LABELS, PERMISSION, USER, Reader, RepositoryRow
+from towline.forge.readers import Reader
+from towline.forge.rows import COMMENT, ISSUE, ISSUES, LABELS, PERMISSION, USER, RepositoryRow
 
 T = TypeVar("T")
 
@@ -120,7 +121,10 @@ class RestForge(ABC):
         try:
             row = await self._client.get(f"/collaborators/{segment(person.login)}/permission", PERMISSION)
         except Gone:
-            self._no_such_user.put((person.id, person.login), True)
+            # Only a login that no longer exists is remembered. Anyone else may be given access at any moment.
+            url = f"{self._client.connection.api_url}/users/{segment(person.login)}"
+            if not (await self._client.call("GET", url, expect=(301, 307, 404))).is_success:
+                self._no_such_user.put((person.id, person.login), True)
             return False
         return row.lets_write(person)
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from urllib.parse import parse_qs
 
 from towline.forge.protocol import Activity
-from towline.forge.rows import CommentRow, InlineHintRow, IssueRow, Plain, one
+from towline.forge.readers import Plain, one
+from towline.forge.rows import CommentRow, InlineHintRow, IssueRow
 
 SUBJECT_EVENTS = ("issue", "pull_request", "sub_issues")
 """Prefixes: each forge has its own family of names."""

@@ -2,14 +2,27 @@ from contextlib import AsyncExitStack, ExitStack
 
 import pytest
 
-from tests.forge.gitea_server import running_gitea
-from tests.forge.live.worlds import USERS, GiteaWorld
+from tests.forge.gitea_server import client_for, running_gitea
+from tests.forge.live.worlds import USERS, GiteaWorld, GitHubWorld
+from tests.openapi.check import violations
 from towline.forge import Forges
+from towline.rehearsal.standin import running
+
+
+@pytest.fixture
+def github(tmp_path):
+    """The stand-in. Every exchange with it has to fit GitHub's published description."""
+    tokens = {user: f"standin-token-{user}" for user in USERS}
+    (clone := tmp_path / "clone").mkdir()
+    with running(tmp_path, USERS) as url, ExitStack() as stack:
+        clients = {user: stack.enter_context(client_for(url, token)) for user, token in tokens.items()}
+        yield GitHubWorld(url, tokens, clients, clone)
+        assert violations(url) == []
 
 
 @pytest.fixture(scope="package")
 def gitea_server():
-    with running_gitea(*USERS) as server, ExitStack() as stack:
+    with running_gitea(*USERS, page_size=GiteaWorld.page_size) as server, ExitStack() as stack:
         clients = {user: stack.enter_context(server.api(user)) for user in USERS}
         clients["maint"].post("/orgs", json={"username": "acme"})
         yield server, clients
@@ -21,7 +34,7 @@ def gitea(gitea_server, tmp_path):
     return GiteaWorld(server.api_url, server.tokens, clients, tmp_path)
 
 
-@pytest.fixture(params=["gitea"])
+@pytest.fixture(params=["github", "gitea"])
 def world(request):
     return request.getfixturevalue(request.param)
 

@@ -41,7 +41,7 @@ async def test_activity_returns_what_moved_and_then_nothing(world, forge):
 
 async def test_every_page_is_read(world, forge):
     since = (await forge.repository()).now
-    many = {"github": 101, "gitea": 51}[world.kind]
+    many = world.page_size + 1
     numbers = [world.open_issue() for _ in range(many)]
     ids = [world.comment("maint", 1, str(n)) for n in range(many)]
     await forge.add_labels(1, ["last"])
@@ -99,7 +99,7 @@ async def test_labels_are_made_applied_traced_and_removed(world, forge):
     for _ in range(2):
         await forge.remove_label(number, "agent/in progress")
     assert {label.name for label in (await forge.issue(number)).labels} == {"kind/bug", "agent/done"}
-    assert {name: by.login for name, by in (await forge.labellers(number)).items()} == {
+    assert {name: applied.by.login for name, applied in (await forge.labellers(number)).items()} == {
         "kind/bug": "writer",
         "agent/done": "robot",
     }
@@ -186,7 +186,7 @@ async def test_statuses_and_rules_hold_a_merge_back(world, forge, sign_in):
     assert not await forge.rerun(commit, [failed])
     assert await merge(forge, pull.number, commit)
     world.status(commit, "tests", "pending")
-    for n in range(many := {"github": 101, "gitea": 51}[world.kind]):
+    for n in range(many := world.page_size + 1):
         world.status(commit, f"lint {n}", "success")
     *others, again = checks = await forge.checks(commit)
     assert ([each.state for each in others], again.state) == (["passed"] * many, "pending") and again.id != failed.id

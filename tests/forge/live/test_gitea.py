@@ -24,11 +24,12 @@ async def test_a_plain_writer_falls_back_to_authors_and_says_so(world, sign_in):
     assert (await admin.repository()).limits == ()
 
 
-async def test_a_changed_body_counts_as_its_authors_edit_and_a_comment_does_not(world, forge, sign_in):
+async def test_a_changed_body_counts_as_its_authors_edit_and_towlines_own_does_not(world, forge, sign_in):
     number = world.open_issue("guest")
     opened = await forge.issue(number)
     await until(forge.repository, lambda found: found.now > opened.created_at)
     world.comment("maint", number, "/run")
+    await forge.edit_issue(number, "With Towline's addendum")
     assert await forge.edits(number) == []
     # One that never saw the first text cannot rule an edit out.
     assert [edit.by.login for edit in await sign_in().edits(number)] == ["guest"]
@@ -70,7 +71,8 @@ async def test_behind_then_in_conflict(world, sign_in):
     world.commit("main", "more\n", "base.txt")
     world.push("main")
     await until(lambda: sign_in("maint").pull(pull.number), lambda found: found.mergeability == "behind")
-    assert "behind" in await merge(forge, pull.number, commit)
+    # Gitea's own count of missing commits lags. Naming another commit keeps it from merging meanwhile.
+    await until(lambda: merge(forge, pull.number, "f" * 40), lambda why: "behind" in why)
     await until(lambda: forge.pull(pull.number), lambda found: found.mergeability == "behind")
     world.commit("main", "theirs\n")
     world.push("main")

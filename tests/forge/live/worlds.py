@@ -73,6 +73,7 @@ class World:
 
 class GitHubWorld(World):
     kind = "github"
+    page_size = 100
 
     def create(self):
         self.clients["maint"].post("/orgs/acme/repos", json={"name": self.name.partition("/")[2]})
@@ -86,9 +87,23 @@ class GitHubWorld(World):
         config = {"url": url, "secret": secret, "content_type": "json"}
         self.call("maint", "POST", "/hooks", {"events": ["*"], "config": config})
 
+    def protect(self, checks, approvals=0):
+        rule = {
+            "required_status_checks": {"strict": True, "contexts": checks},
+            "required_pull_request_reviews": {"required_approving_review_count": approvals},
+        }
+        self.call("maint", "PUT", "/branches/main/protection", rule | {"enforce_admins": True, "restrictions": None})
+
+    def stage(self, method, path, body=None, **more):
+        """Calls one of the stand-in's own routes. `~` stands for the repository."""
+        url = "/_stand-in" + path.replace("~", f"/repos/{self.name}")
+        reply = self.clients["maint"].request(method, url, json=body, **more)
+        return reply.json() if reply.content else None
+
 
 class GiteaWorld(World):
     kind = "gitea"
+    page_size = 5
 
     def create(self):
         repository = {"name": self.name.partition("/")[2], "default_branch": "main", "private": True}

@@ -7,12 +7,13 @@ from datetime import datetime
 from typing import TypeVar
 from urllib.parse import urlencode
 
-from towline.core.facts import Issue
+from towline.core.facts import Edit, Issue
 from towline.forge.cache import Recent
 from towline.forge.client import MOST_PAGES, MOST_ROWS, Client, parsed, too_long
+from towline.forge.readers import Plain, Reader, many, one
 from towline.forge.replies import number_in, time_of
 from towline.forge.rest import RestForge
-from towline.forge.rows import LabelRow, Plain, Reader, UserRow, many, one
+from towline.forge.rows import LabelRow, UserRow, person
 
 T = TypeVar("T")
 
@@ -36,6 +37,9 @@ class EventRow(Plain):
     body: str = ""
     label: LabelRow | None = None
     review_id: int = 0
+
+    def change(self) -> Edit:
+        return Edit(person(self.user), self.created_at.timestamp())
 
 
 PAGING = one(PagingRow)

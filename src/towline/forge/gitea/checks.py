@@ -11,9 +11,10 @@ from towline.forge.client import segment
 from towline.forge.downloads import job_log
 from towline.forge.gitea.base import GiteaBase
 from towline.forge.protocol import Gone
+from towline.forge.readers import Plain, one
 from towline.forge.replies import Forbidden
 from towline.forge.rest import CheckState, worst_of_each_name
-from towline.forge.rows import Identified, Plain, one
+from towline.forge.rows import Identified
 
 STATES: dict[str, CheckState] = {"success": "passed", "pending": "pending", "skipped": "skipped"}
 PATTERN_SIGNS = frozenset("*?[{")

@@ -9,9 +9,10 @@ from towline.core.facts import Person
 from towline.forge.activity import OVERLAP, Bookmark, Entry, Reading, Watcher
 from towline.forge.gitea.base import GiteaBase
 from towline.forge.protocol import Activity, Repository
+from towline.forge.readers import Reader, dated
 from towline.forge.replies import Forbidden
 from towline.forge.rest import timestamp
-from towline.forge.rows import CommentRow, IssueRow, Reader, dated
+from towline.forge.rows import CommentRow, IssueRow
 
 WITHOUT_PERMISSIONS = (
     "Gitea tells only a repository's administrators who has write access, so Towline trusts the people in `authors` "

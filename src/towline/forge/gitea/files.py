@@ -10,8 +10,8 @@ from httpx2 import URL
 from towline.forge.attachments import collect, fetch_file, links_in
 from towline.forge.gitea.base import GiteaBase
 from towline.forge.protocol import Attachment
+from towline.forge.readers import Plain, many, one
 from towline.forge.replies import same_origin
-from towline.forge.rows import Plain, many, one
 
 UPLOAD_PATH = re.compile(r"(?:/[\w.-]+)*/attachments/([0-9a-f-]{36})")
 SENT_TOGETHER = timedelta(seconds=10)

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from towline.core.facts import Comment, Edit, Issue, Person
+from towline.core.facts import Comment, Edit, Issue
 from towline.forge.client import parsed, segment
 from towline.forge.gitea.base import GiteaBase
 from towline.forge.protocol import Gone, LabelStyle
+from towline.forge.readers import many
 from towline.forge.replies import Forbidden
-from towline.forge.rows import COMMENTS, LABEL, LABELS, LabelRow, many, person
+from towline.forge.rows import COMMENTS, LABEL, LABELS, LabelRow
 
 NEW_LABEL_COLOUR = "ededed"
 
@@ -38,14 +39,21 @@ class GiteaIssues(GiteaBase):
         self._note_bodies([issue])
         return issue
 
+    async def edit_issue(self, number: int, body: str) -> None:
+        known = self._bodies.get(number)
+        await super().edit_issue(number, body)
+        if known:
+            # Towline's own edit is not to be taken for the author's.
+            self._bodies.put(number, (hash(body), known[1]))
+
     async def comments(self, number: int) -> list[Comment]:
         return await self._list(f"/issues/{number}/comments", COMMENTS)
 
-    async def labellers(self, number: int) -> dict[str, Person]:
-        applied: dict[str, Person] = {}
+    async def labellers(self, number: int) -> dict[str, Edit]:
+        applied: dict[str, Edit] = {}
         for event in await self._timeline(number):
             if event.label and event.body:
-                applied[event.label.name.lower()] = person(event.user)
+                applied[event.label.name.lower()] = event.change()
             elif event.label:
                 applied.pop(event.label.name.lower(), None)
         return applied
@@ -61,7 +69,7 @@ class GiteaIssues(GiteaBase):
         edits = [Edit(issue.author, first_seen)] if first_seen > issue.created_at else []
         for event in await self._timeline(number):
             if event.type == "change_title":
-                edits.append(Edit(person(event.user), event.created_at.timestamp()))
+                edits.append(event.change())
         return sorted(edits, key=lambda edit: edit.at)
 
     async def sub_issues(self, number: int) -> list[str]:

@@ -8,8 +8,9 @@ from datetime import datetime
 from towline.core.facts import Comment, Review, ReviewState, Spot
 from towline.forge.gitea.base import EventRow, GiteaBase
 from towline.forge.protocol import Gone, InlineNote
+from towline.forge.readers import Plain, many, raw
 from towline.forge.rest import in_order
-from towline.forge.rows import CommentRow, Plain, UserRow, many, person, raw
+from towline.forge.rows import CommentRow, UserRow, person
 
 STATES: dict[str, ReviewState] = {"APPROVED": "approved", "REQUEST_CHANGES": "changes_requested", "PENDING": "pending"}
 

@@ -11,8 +11,8 @@ from httpx2 import URL, Response
 from towline.errors import BadSetup
 from towline.forge.client import parsed
 from towline.forge.connection import Connection
+from towline.forge.readers import Plain, one
 from towline.forge.replies import complaint, failure, same_origin, time_of
-from towline.forge.rows import Plain, one
 from towline.text.secrets import remember
 
 RENEW_BEFORE = 600

@@ -7,9 +7,9 @@ from typing import TypeVar
 from towline.errors import Outage, Refusal
 from towline.forge.client import Client, parsed
 from towline.forge.protocol import Gone
+from towline.forge.readers import Plain, Reader, one
 from towline.forge.replies import Forbidden, quotable
 from towline.forge.rest import RestForge
-from towline.forge.rows import Plain, Reader, one
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class GitHubBase(RestForge):
         try:
             return await read()
         except Gone:
-            self._lacks.put(feature, "")
+            self._lacks.put(feature, note)
         except Forbidden as refusal:
             if not refusal.standing:
                 raise

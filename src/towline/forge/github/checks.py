@@ -22,9 +22,10 @@ from towline.forge.github.ci import (
     current,
 )
 from towline.forge.protocol import Gone
+from towline.forge.readers import Plain, one
 from towline.forge.replies import Forbidden
 from towline.forge.rest import worst_of_each_name
-from towline.forge.rows import Plain, Present, one
+from towline.forge.rows import Present
 
 ACTIONS = "Actions"
 WITHOUT_ACTIONS = (

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from towline.core.facts import Check
+from towline.forge.readers import Plain, many, one
 from towline.forge.rest import CheckState
-from towline.forge.rows import Identified, Plain, many, one
+from towline.forge.rows import Identified
 
 UNFINISHED = ("queued", "in_progress", "waiting", "requested", "pending")
 CONCLUSIONS: dict[str | None, CheckState] = {"success": "passed", "neutral": "skipped", "skipped": "skipped"}
@@ -164,12 +165,14 @@ def current(jobs: Sequence[Job], runs: Sequence[Run]) -> list[Check]:
         source = newest[run.workflow_id, run.event] if run else (job.app, job.suite)
         rivals.setdefault((source, job.check.name), []).append(job)
     live = {run.check_suite_id for run in newest.values()}
-    counted = [
+    counted = []
+    for group in rivals.values():
         # A later run that skips a job, as one started by a label may, does not undo that job's result.
-        max(group, key=lambda job: (job.check.state != "skipped", job.id))
-        for group in rivals.values()
-        if any(job.suite in live or job.suite not in by_suite or job.conclusion != "cancelled" for job in group)
-    ]
+        job = max(group, key=lambda job: (job.check.state != "skipped", job.id))
+        replaced = all(each.suite in by_suite and each.suite not in live for each in group)
+        # It stays listed, because a check that was once seen is waited for while it is absent.
+        moot = replaced and job.conclusion == "cancelled"
+        counted.append(replace(job, check=replace(job.check, state="skipped")) if moot else job)
     return [*(job.check for job in counted), *(_as_check(run, counted) for run in newest.values())]
 
 

@@ -12,8 +12,9 @@ from towline.forge.client import MOST_ROWS, parsed, segment, too_long
 from towline.forge.github.app import AppTokens
 from towline.forge.github.base import PER_PAGE, WITHOUT_CHECKS_API, GitHubBase
 from towline.forge.protocol import Activity, Repository
+from towline.forge.readers import Reader, dated, one
 from towline.forge.replies import Forbidden
-from towline.forge.rows import USER, CommentRow, InlineHintRow, IssueRow, Reader, dated, one
+from towline.forge.rows import USER, CommentRow, InlineHintRow, IssueRow
 
 FINE_GRAINED = "github_pat_"
 

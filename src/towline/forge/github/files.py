@@ -12,8 +12,8 @@ from towline.forge.attachments import collect, fetch_file, links_in
 from towline.forge.client import parsed
 from towline.forge.github.base import PER_PAGE, GitHubBase
 from towline.forge.protocol import Attachment
+from towline.forge.readers import many, one
 from towline.forge.replies import same_origin
-from towline.forge.rows import many, one
 
 UPLOAD_PATH = re.compile(r"/(user-attachments|[\w.-]+/[\w.-]+)/(assets|files)/[^/].*|/storage/user/\d+/files/[\w-]+")
 IMAGE_HOSTS = ("user-images.githubusercontent.com", "private-user-images.githubusercontent.com")

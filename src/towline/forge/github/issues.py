@@ -11,7 +11,8 @@ from towline.forge.cache import Recent
 from towline.forge.client import MOST_PAGES, segment, too_long
 from towline.forge.github.base import GitHubBase
 from towline.forge.protocol import Gone, LabelStyle
-from towline.forge.rows import COMMENTS, ISSUE, LabelRow, Plain, UserRow, many, one, person
+from towline.forge.readers import Plain, many, one
+from towline.forge.rows import COMMENTS, ISSUE, LabelRow, UserRow, person
 
 HISTORY_SECONDS = 24 * 3600
 BODY_EDITS = """
@@ -92,11 +93,11 @@ class GitHubIssues(GitHubBase):
     async def comments(self, number: int) -> list[Comment]:
         return await self._list(f"/issues/{number}/comments", COMMENTS)
 
-    async def labellers(self, number: int) -> dict[str, Person]:
-        applied: dict[str, Person] = {}
+    async def labellers(self, number: int) -> dict[str, Edit]:
+        applied: dict[str, Edit] = {}
         for event, label, change in await self._list(f"/issues/{number}/events", EVENTS):
             if event == "labeled":
-                applied[label] = change.by
+                applied[label] = change
             elif event == "unlabeled":
                 applied.pop(label, None)
         return applied

@@ -11,9 +11,10 @@ from towline.errors import Outage
 from towline.forge.client import parsed, segment
 from towline.forge.github.base import CHECKS_API, GitHubBase
 from towline.forge.protocol import InlineNote
+from towline.forge.readers import Plain, dated, many, one
 from towline.forge.replies import complaint, failure, quotable
 from towline.forge.rest import exists_already, in_order
-from towline.forge.rows import InlineCommentRow, Plain, Present, PullRow, UserRow, dated, many, one, person
+from towline.forge.rows import InlineCommentRow, Present, PullRow, UserRow, person
 
 Mergeability = Literal["unknown", "clean", "conflict", "behind", "blocked"]
 

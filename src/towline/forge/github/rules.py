@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from towline.core.facts import BranchRules
 from towline.forge.client import segment
 from towline.forge.github.base import GitHubBase
-from towline.forge.rows import many, one
+from towline.forge.readers import many, one
 
 LINEAR = ("squash", "rebase")
 
