@@ -13,6 +13,8 @@ import jsonschema_rs
 USUAL_STATUSES = {301, 304, 307, 400, 401, 403, 404, 410, 422, 429}
 # The description leaves these out of a check run's reply, though GitHub sends them.
 MORE_CONCLUSIONS = ["stale", "startup_failure"]
+# The stand-in gives a label or a repository in one form, where GitHub has shorter ones that lack these.
+FULLER_KEYS = ("/archived_at", "/subscribers_count", "/network_count")
 
 
 @functools.cache
@@ -20,6 +22,9 @@ def description():
     groups = json.loads((Path(__file__).parent / "github.json").read_text(encoding="utf-8"))
     for name in ("check-run", "job"):
         groups["schemas"][name]["properties"]["conclusion"]["anyOf"][0]["enum"] += MORE_CONCLUSIONS
+    # An outdated inline comment is widely reported to have a null line, which the description does not allow for.
+    inline = groups["schemas"]["pull-request-review-comment"]["properties"]
+    inline["line"] = {"anyOf": [inline["line"], {"type": "null"}]}
     return groups
 
 
@@ -113,14 +118,14 @@ def reply_faults(operation, status, reply, exact):
         value = json.loads(reply)
         yield from (f"reply {fault}" for fault in misfits(schema, value))
         if exact and status < 300:
-            yield from (f"reply {fault}" for fault in undeclared([schema], value))
+            yield from (f"reply {fault}" for fault in undeclared([schema], value) if not fault.endswith(FULLER_KEYS))
 
 
 def faults_in(row, *, own=False):
     if row["kind"] in ("git", "download"):
         return
     if row["path"] == "/graphql":
-        # The stand-in holds each query against its own part of the schema. Only such errors come without data or a type.
+        # The stand-in holds each query against its own part of the schema. Such errors have no data or type.
         reply = json.loads(row["reply"] or "{}")
         if not own and "data" not in reply:
             yield from (error["message"] for error in reply.get("errors", []) if "type" not in error)

@@ -38,6 +38,8 @@ class Api:
         if access.secret(call) and not call.token and not is_for_apps(call.path):
             raise Refused(401, "Bad credentials")
         route = find(call, locate(call))
+        if call.enterprise and re.search("merge-async|sub_issue|/parent", route.path):
+            raise Refused(404, "Not Found")
         if not call.target:
             reply = answer(route, call)
             return tagged(call, reply) if call.method == "GET" else reply

@@ -109,11 +109,17 @@ class Call:
     headers: Mapping[str, str]
     body: bytes
     site: str
+    enterprise: bool = False
+    """It came to Enterprise Server's address for the API, which `path` leaves out."""
     token: Token | None = None
     target: Repo | None = None
     tail: str = ""
     """The path after the repository's name."""
     params: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def root(self) -> str:
+        return f"{self.site}/api/v3" if self.enterprise else self.site
 
     @property
     def user(self) -> User:
@@ -181,7 +187,7 @@ class Call:
         return commit.sha
 
     def redirect(self, path: str) -> Refused:
-        url = self.site + path + (f"?{self.query_string}" if self.query_string else "")
+        url = self.root + path + (f"?{self.query_string}" if self.query_string else "")
         return Refused(301 if self.method == "GET" else 307, "Moved Permanently", {"Location": url}, url=url)
 
     def choice(self, name: str, *among: str) -> str:
@@ -208,7 +214,7 @@ class Call:
         last = -(-len(rows) // size)
         links = {"prev": page - 1, "first": 1} if page > 1 else {}
         links |= {"next": page + 1, "last": last} if page < last else {}
-        url = self.site + (f"/repositories/{self.target.id}{self.tail}" if self.target else self.path)
+        url = self.root + (f"/repositories/{self.target.id}{self.tail}" if self.target else self.path)
         link = ", ".join(f'<{url}?{urlencode(self.query | {"page": to})}>; rel="{rel}"' for rel, to in links.items())
         items = [shape(self, row) for row in rows[(page - 1) * size : page * size]]
         return Reply({"total_count": len(rows), key: items} if key else items, headers={"Link": link} if link else {})

@@ -46,15 +46,15 @@ def update(call: Call, check: CheckRun, fields: Fields) -> None:
     call.repo.check_runs[check.id] = check
     for action in actions:
         announce(call, check, action)
+    if check.run:
+        about = {"action": check.status}
+        webhooks.announce(call, call.repo, "workflow_job", lambda: about | {"workflow_job": checks.job(call, check)})
 
 
 def announce(call: Call, check: CheckRun, action: str) -> None:
     webhooks.announce(
         call, call.repo, "check_run", lambda: {"action": action, "check_run": checks.check_run(call, check)}
     )
-    if check.run:
-        about = {"action": check.status}
-        webhooks.announce(call, call.repo, "workflow_job", lambda: about | {"workflow_job": checks.job(call, check)})
 
 
 def add_job(call: Call, run: Run, name: str) -> CheckRun:

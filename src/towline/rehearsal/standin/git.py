@@ -56,8 +56,8 @@ class Bare:
         self.path = path
         self.branches: dict[str, str] = {}
         self._known: dict[str, Commit] = {}
-        self._answer = functools.lru_cache(maxsize=256)(self.run)
-        self.changes = functools.lru_cache(maxsize=64)(self._changes)
+        self._answer = functools.lru_cache(maxsize=8192)(self.run)
+        self.changes = functools.lru_cache(maxsize=1024)(self._changes)
         path.mkdir(parents=True)
         self.run("init", "--bare", "--template=", "--initial-branch=main")
         with (path / "config").open("a") as config:

@@ -71,7 +71,7 @@ def close(call: Call, issue: Issue, reason: str | None = None, commit: str | Non
         issue.state_reason = None if issue.pull else reason or "completed"
         if issue.pull:
             issue.pull.queued = None
-        record(call, issue, "closed", commit_id=commit, state_reason=issue.state_reason)
+        record(call, issue, "closed", commit_id=commit)
         # Related issues count the open ones among them, and may be in other repositories.
         call.world.version += bool(issue.parent or issue.blocking or issue.blocked_by)
         webhooks.about_issue(call, issue, "closed")

@@ -26,7 +26,7 @@ class Selection:
 
 class Parser:
     def __init__(self, text: str, given: dict[str, Any]) -> None:
-        self._tokens = deque(token for token in TOKEN.findall(text) if not token.startswith("#"))
+        self._tokens: deque[str] = deque(token for token in TOKEN.findall(text) if not token.startswith("#"))
         self._given = given
         self._variables: dict[str, Any] = {}
 

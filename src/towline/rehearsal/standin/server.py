@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import json
+import re
 import shutil
 import signal
 import socket
@@ -20,6 +21,8 @@ from towline.rehearsal.standin import traffic
 from towline.rehearsal.standin.api import Api
 from towline.rehearsal.standin.call import Call, Refused, Reply
 from towline.rehearsal.standin.world import World
+
+ENTERPRISE = re.compile(r"^/api(/v3(?=/)(?!/graphql)|(?=/graphql$))")
 
 
 class Connection(http.server.BaseHTTPRequestHandler):
@@ -48,6 +51,13 @@ class Connection(http.server.BaseHTTPRequestHandler):
         self.rfile.readline()
         return b"".join(chunks)
 
+    def call(self, body: bytes) -> Call:
+        path, _, query = self.path.partition("?")
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        site = f"http://{headers['host']}" if "host" in headers else self.server.url
+        inner = ENTERPRISE.sub("", path)
+        return Call(self.server.world, self.command, inner, query, headers, body, site, enterprise=inner != path)
+
     def respond(self) -> None:
         try:
             body = self.read_body()
@@ -55,13 +65,8 @@ class Connection(http.server.BaseHTTPRequestHandler):
             self.close_connection = True
             self.send(Refused(400, "The request's body does not have the length that it states.").reply)
             return
-        path, _, query = self.path.partition("?")
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        site = f"http://{headers['host']}" if "host" in headers else self.server.url
         try:
-            reply = traffic.handle(
-                self.server.api, Call(self.server.world, self.command, path, query, headers, body, site)
-            )
+            reply = traffic.handle(self.server.api, self.call(body))
         except Exception as error:
             traceback.print_exc()
             reply = Refused(500, f"The stand-in failed: {error!r}").reply

@@ -48,7 +48,7 @@ def handle(api: Api, call: Call) -> Reply:
             reply = after_acting(call, faults, smart_http.respond(call) if kind == "git" else api.respond(call))
             charged &= not (reply.status == 304 and call.token)
         quota.used += charged
-        if metered:
+        if metered and not call.enterprise:
             figures = quota.figures() | {"resource": resource}
             reply.headers = {f"x-ratelimit-{name}": str(value) for name, value in figures.items()} | reply.headers
         bodies = (call.body, reply.body) if metered else (None, None)

@@ -104,7 +104,7 @@ def read(call: Call) -> Json:
 @route("PUT ~/branches/{ref}/protection", "admin", "administration")
 def protect(call: Call) -> Json:
     insist_on_plan(call)
-    fields, url = call.fields, call.site + call.path
+    fields, url = call.fields, call.root + call.path
     found(call.repo.git.branches.get(call.params["ref"]), "Branch not found")
     protection: Json = {name: {"enabled": bool(fields.get(name, bool))} for name in SWITCHES}
     protection["enforce_admins"]["url"] = f"{url}/enforce_admins"

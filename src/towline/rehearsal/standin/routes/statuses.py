@@ -37,7 +37,7 @@ def combined_status(call: Call) -> Reply:
     reply.content |= {
         "state": "failure" if states & {"error", "failure"} else "success" if states == {"success"} else "pending",
         "sha": sha,
-        "repository": accounts.repository(call, call.repo),
+        "repository": accounts.minimal_repository(call),
         "commit_url": url,
         "url": f"{url}/status",
     }

@@ -2,6 +2,7 @@
 
 import functools
 import time
+from urllib.parse import quote
 
 from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.model import ROLES, App, Json, Repo, User
@@ -24,7 +25,7 @@ def ids(prefix: str, id: int) -> Json:
 
 
 def api_url(call: Call, repo: Repo) -> str:
-    return f"{call.site}/repos/{repo.full_name}"
+    return f"{call.root}/repos/{repo.full_name}"
 
 
 def web_url(call: Call, repo: Repo) -> str:
@@ -42,14 +43,14 @@ def user_or_null(call: Call, who: User | None) -> Json | None:
 
 @functools.lru_cache(maxsize=4096)
 def _user(site: str, id: int, login: str, type: str) -> Json:
-    url = f"{site}/users/{login}"
+    url = f"{site}/users/{quote(login)}"
     return {
         "login": login,
         **ids("U", id),
         "avatar_url": f"{site}/avatars/{id}",
         "gravatar_id": "",
         "url": url,
-        "html_url": f"{site}/{login}",
+        "html_url": f"{site}/{quote(login)}",
         **{f"{name}_url": f"{url}/{name}" for name in USER_LINKS.split()},
         "type": type,
         "site_admin": False,
@@ -127,6 +128,10 @@ def _links(url: str) -> Json:
         | dict.fromkeys(("has_projects", "has_pages", "has_discussions", "has_downloads", "disabled"), False)
         | dict.fromkeys(("mirror_url", "homepage", "language", "license"))
     )
+
+
+def minimal_repository(call: Call) -> Json:
+    return {name: value for name, value in repository(call, call.repo).items() if not name.startswith("allow_")}
 
 
 def full_repository(call: Call, repo: Repo) -> Json:

@@ -124,5 +124,5 @@ def run(call: Call, run: Run) -> Json:
         },
         **dict.fromkeys(("created_at", "run_started_at"), stamp(run.created)),
         "updated_at": stamp(max([run.created, *(job.completed or job.started for job in run.jobs)])),
-        **dict.fromkeys(("repository", "head_repository"), accounts.repository(call, call.repo)),
+        **dict.fromkeys(("repository", "head_repository"), accounts.minimal_repository(call)),
     }
