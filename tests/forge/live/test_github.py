@@ -201,3 +201,11 @@ async def test_an_app_works_on_when_its_token_expires_and_names_what_it_lacks(wo
     world.git("push", world.remote(await forge.git_token()), "main")
     with pytest.raises(Refusal, match="pull_requests=write"):
         await forge.create_pull(BRANCH, "main", "Title", "Body")
+
+
+async def test_an_enterprise_server_is_reached_under_its_own_paths(world, sign_in):
+    forge, number = sign_in(forge={"api_url": f"{world.api_url}/api/v3"}), world.open_issue()
+    world.stage("POST", f"~/issues/{number}/comments", {"count": 101, "user": "guest"})
+    await forge.edit_issue(number, "New")
+    assert len(await forge.comments(number)) == 101
+    assert [edit.by.login for edit in await forge.edits(number)] == ["robot"]
