@@ -25,6 +25,9 @@ def description():
     # An outdated inline comment is widely reported to have a null line, which the description does not allow for.
     inline = groups["schemas"]["pull-request-review-comment"]["properties"]
     inline["line"] = {"anyOf": [inline["line"], {"type": "null"}]}
+    # An installation's account is a user or an enterprise, but is described as both at once.
+    account = groups["schemas"]["installation"]["properties"]["account"]["anyOf"][0]
+    account["anyOf"] = account.pop("allOf")
     return groups
 
 
@@ -137,8 +140,8 @@ def faults_in(row, *, own=False):
     if not is_deliberate:
         try:
             yield from request_faults(operation, row["query"], row["body"])
-        except json.JSONDecodeError:
-            yield "request is not JSON"
+        except (json.JSONDecodeError, UnicodeEncodeError):
+            yield "request is not JSON in valid Unicode"
     if not (row["fault"] and not 200 <= row["status"] < 300):
         yield from reply_faults(operation, row["status"], row["reply"], own)
 

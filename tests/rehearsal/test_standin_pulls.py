@@ -109,6 +109,7 @@ def test_a_pending_review_is_private_and_blocks_another(project):
 
 def test_replies_join_a_thread_which_a_push_makes_outdated(project):
     head = project.propose()["head"]["sha"]
+    assert project.status("POST ~/pulls/1/comments", NOTE | {"commit_id": head, "line": 90}) == 422
     first = project("POST ~/pulls/1/comments", NOTE | {"commit_id": head})
     reply = project(f"POST ~/pulls/1/comments/{first['id']}/replies", {"body": "Done"}, "bot")
     assert (reply["in_reply_to_id"], reply["diff_hunk"]) == (first["id"], "@@ -1 +1 @@\n-helo\n+hello")

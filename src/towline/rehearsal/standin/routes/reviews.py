@@ -3,7 +3,7 @@
 import dataclasses
 
 from towline.rehearsal.standin import hunks, pushes, webhooks
-from towline.rehearsal.standin.call import Call, Fields, Reply, found, unprocessable
+from towline.rehearsal.standin.call import Call, Fields, Refused, Reply, found, invalid, unprocessable
 from towline.rehearsal.standin.feeds import comment_feed
 from towline.rehearsal.standin.model import InlineComment, Json, Review
 from towline.rehearsal.standin.routing import route
@@ -21,12 +21,21 @@ def named(call: Call) -> Review:
     return found(next((row for row in call.pull.reviews if row.id == call.id and is_visible(call, row)), None))
 
 
+def rejection(call: Call, message: str) -> Refused:
+    """A review's errors are plain strings, and a lone comment's are objects."""
+    return (
+        unprocessable(message)
+        if "/reviews" in call.tail
+        else invalid("PullRequestReviewComment", "", "custom", message)
+    )
+
+
 def start(call: Call, body: str) -> Review:
     if any(review.state == "PENDING" and review.user is call.user for review in call.pull.reviews):
-        raise unprocessable("User can only have one pending review per pull request")
+        raise rejection(call, "User can only have one pending review per pull request")
     sha = call.fields.get("commit_id", str) or call.pull.head
     if not (commit := call.repo.git.commit(sha)) or commit.sha != sha:
-        raise unprocessable("The commitOID is not part of the pull request")
+        raise rejection(call, "The commitOID is not part of the pull request")
     return Review(call.world.next_id(), call.user, body, sha)
 
 
@@ -34,17 +43,17 @@ def placed(call: Call, review: Review, fields: Fields) -> InlineComment:
     path, side = fields.need("path", str), fields.get("side", str, ("LEFT", "RIGHT")) or "RIGHT"
     patch = next((file.patch for file in pulls.changes(call.pull, review.commit) if file.path == path), None)
     if patch is None:
-        raise unprocessable("Path could not be resolved")
+        raise rejection(call, "Path could not be resolved")
     if position := fields.get("position", int):
         place = next((place for place in hunks.places(patch) if place.position == position), None)
     else:
         place = hunks.locate(patch, side, fields.get("line", int))
     if not place and fields.get("subject_type", str) != "file":
-        raise unprocessable("Line could not be resolved")
+        raise rejection(call, "Line could not be resolved")
     if start_line := fields.get("start_line", int):
         first = hunks.locate(patch, fields.get("start_side", str) or side, start_line)
         if not (first and place and first.header == place.header and first.position < place.position):
-            raise unprocessable("Start line must precede the end line, in the same hunk")
+            raise rejection(call, "Start line must precede the end line, in the same hunk")
     return InlineComment(
         id=call.world.next_id(),
         user=call.user,
