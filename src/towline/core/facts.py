@@ -22,11 +22,12 @@ class Label:
     """In lower case."""
     by: Person | None = None
     """Who applied it. None where that is unknown, or where Towline did."""
+    at: float = 0
 
 
 @dataclass(frozen=True)
 class Edit:
-    """One change to an issue's title or body."""
+    """One change to an issue's title, body or labels."""
 
     by: Person
     at: float

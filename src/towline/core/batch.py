@@ -1,0 +1,144 @@
+"""A master issue that works through its children."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from towline.core import starting
+from towline.core.effects import Assign, Say, TickBoxes
+from towline.core.events import Assigned, Child, Observed
+from towline.core.facts import Person
+from towline.core.move import Move
+from towline.core.records import Progress
+from towline.core.stances import Waiting
+from towline.core.steps import Conclude, Rest
+
+RECHECK_SECONDS = 300.0
+
+
+def start(move: Move, seen: Observed, requester: Person) -> str | None:
+    if move.ticket.job == "batch" and isinstance(move.ticket.stance, Waiting):
+        return f"This batch is under way. {move.ticket.reason}."
+    starting.take_up(move, seen, "batch", requester)
+    move.ticket.once = frozenset(name for name in move.ticket.once if not name.startswith("batch:"))
+    move.wait("batch", "Reading the list of children")
+    move.wants_look = True
+    return None
+
+
+def assigned(move: Move, event: Assigned) -> None:
+    ticket, origin = move.ticket, event.origin
+    trusted = ticket.origin.trusted if origin.trusted is None else origin.trusted
+    ticket.origin = replace(origin, trusted=trusted, task=origin.task or ticket.origin.task)
+    # A batch passes on its maintainer's request, but that maintainer may never have read a stranger's child.
+    unread = origin.master is not None and starting.is_from_stranger(ticket, event.observed.issue, move.policy)
+    if (
+        event.start
+        and not ticket.is_taken_up
+        and event.observed.issue.open
+        and not unread
+        and ticket.status != "closed"
+    ):
+        if ticket.status == "running":
+            move.refusal = "its triage is still running"
+        else:
+            starting.start_change(move, event.observed, event.requester, event.kind)
+            move.wants_look = True
+
+
+def _short(key: str, repo: str) -> str:
+    return key.removeprefix(repo)
+
+
+def _cycle(children: tuple[Child, ...]) -> list[str]:
+    try:
+        TopologicalSorter({child.key: child.after for child in children if not _is_settled(child)}).prepare()
+    except CycleError as error:
+        return list(error.args[1])
+    return []
+
+
+def _is_settled(child: Child) -> bool:
+    return child.succeeded or child.ticked or (not child.open and not child.taken_up and not child.problem)
+
+
+def _problems(move: Move, children: tuple[Child, ...]) -> Iterator[tuple[str, str]]:
+    repo = move.ticket.repo
+    if cycle := _cycle(children):
+        path = " → ".join(_short(key, repo) for key in cycle)
+        yield from ((key, f"it is in a cycle: {path}") for key in cycle)
+    for child in children:
+        if _is_settled(child):
+            continue
+        if not child.key.startswith(f"{repo}#"):
+            yield child.key, "it is another repository's issue"
+        elif child.problem:
+            yield child.key, child.problem
+        elif child.master not in (None, move.ticket.number):
+            yield child.key, f"it belongs to the batch #{child.master} too"
+
+
+def advance(move: Move, seen: Observed) -> None:
+    ticket = move.ticket
+    if ticket.step != Rest("batch") or not isinstance(ticket.stance, Waiting):
+        return
+    if seen.children is None:
+        move.wants_look = True
+        return
+    members = tuple(child for child in seen.children if child.member)
+    problems = dict(_problems(move, members))
+    if news := [
+        f"{_short(key, ticket.repo)}: {why}" for key, why in problems.items() if move.first_time(f"batch:{key}:{why}")
+    ]:
+        move.send(Say(ticket.number, "note", "These children cannot start:", items=tuple(news), to=move.responsible))
+    settled = {child.key for child in seen.children if _is_settled(child)}
+    ticket.children = tuple(_advance_child(move, child, settled, problems.get(child.key)) for child in members)
+    if done := tuple(
+        c.key for c in members if c.succeeded and c.listed and not c.ticked and move.first_time(f"batch:tick:{c.key}")
+    ):
+        move.send(TickBoxes(done))
+    _sum_up(move)
+
+
+def _advance_child(move: Move, child: Child, settled: set[str], problem: str | None) -> Progress:
+    repo = move.ticket.repo
+    line = Progress(_short(child.key, repo), child.title, "stuck", "")
+    if child.key in settled:
+        return replace(line, state="done", note="merged" if child.succeeded else "skipped: ticked or closed")
+    if problem:
+        return replace(line, note=problem)
+    awaited = [_short(key, repo) for key in child.after if key not in settled]
+    may_start = not awaited and child.adopted and not child.taken_up and child.status != "closed"
+    starts = may_start and move.first_time(f"batch:start:{child.key}")
+    if starts or (child.master is None and move.first_time(f"batch:claim:{child.key}")):
+        move.send(Assign(int(child.key.rpartition("#")[2]), move.ticket.brief.requester, start=starts))
+    if child.taken_up or (child.status in ("finished", "closed") and not starts and not awaited):
+        is_stuck = child.status in ("blocked", "failed", "watching", "finished", "closed")
+        return replace(line, state="stuck" if is_stuck else "active", note=child.reason)
+    if not child.adopted:
+        return replace(line, note="a stranger's issue: waiting for a maintainer's `/run` on it")
+    if awaited:
+        return replace(line, state="held", note=f"after {', '.join(awaited)}")
+    return replace(line, state="active", note="starting")
+
+
+def _sum_up(move: Move) -> None:
+    lines = move.ticket.children
+    left = [line for line in lines if line.state != "done"]
+    if not lines:
+        move.block("The batch has no children. List them as `- [ ] #12`, or add sub-issues, and say `/orchestrate`")
+    elif not left:
+        move.start(Conclude("completed", f"All {len(lines)} children are done"))
+    else:
+        is_stuck = all(line.state != "active" for line in left)
+        items = tuple(f"{line.name}: {line.note}" for line in left)
+        if is_stuck and move.first_time(f"batch:left:{' '.join(line.name for line in left)}"):
+            move.send(
+                Say(move.ticket.number, "note", "The batch can go no further. Left:", items=items, to=move.responsible)
+            )
+        waiting_for = ", ".join(line.name for line in left if line.state == ("stuck" if is_stuck else "active"))
+        reason = (
+            f"{len(lines) - len(left)} of {len(lines)} done; waiting for {waiting_for or 'issues outside the batch'}"
+        )
+        wake_at = move.ticket.wake_at or move.now + RECHECK_SECONDS
+        move.wait("batch", reason, on_person=is_stuck, until=wake_at)

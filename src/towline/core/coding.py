@@ -1,0 +1,95 @@
+"""The dev and feedback phases: preparing the workspace, and what the agent's report leads to."""
+
+from dataclasses import replace
+
+from towline.core import asking
+from towline.core.events import Prepared
+from towline.core.move import Move
+from towline.core.reports import WorkReport
+from towline.core.steps import Cause, Code, Conclude, Feedback, Prepare, RedCi, TheIssue, Verify
+
+LAG_WAIT = 5.0
+
+
+def max_turns(move: Move) -> int:
+    return move.settings.work.max_turns if move.ticket.max_turns is None else move.ticket.max_turns
+
+
+def has_turns(move: Move) -> bool:
+    return move.ticket.turn < max_turns(move)
+
+
+def take_turn(move: Move, cause: Cause, trouble: str, detail: str = "") -> None:
+    if has_turns(move):
+        move.ticket.turn += 1
+        move.start(Prepare(cause))
+    else:
+        move.fail(f"{trouble}, and the limit of {max_turns(move)} turns is reached", detail)
+
+
+def prepared(move: Move, step: Prepare, outcome: Prepared) -> None:
+    ticket = move.ticket
+    if outcome.rivals and move.first_time("rivals"):
+        rivals = ", ".join(f"#{number}" for number in outcome.rivals)
+        if ticket.brief.requester is None and ticket.origin.master is None:
+            ticket.round = 0
+            reason = f"Pull request {rivals} already closes this issue; a maintainer's `/run` starts work all the same"
+            move.tell(f"{reason}.")
+            return move.wait("triage", reason, on_person=True)
+        move.tell(f"Pull request {rivals} already closes this issue. I am going ahead as asked; `/oc stop` stops me.")
+    ticket.work = replace(ticket.work, base=outcome.base, pinned=True)
+    if step.cause or outcome.conflicts:
+        return move.start(Code(_with_queued_feedback(move, step.cause), outcome.conflicts, session=ticket.work.session))
+    if outcome.moved or not ticket.publication:
+        return move.start(Verify())
+    # The forge showed a moved head or a conflict that git does not see, so it is behind and will catch up.
+    return move.wait("review", "Waiting for the forge to catch up with the branch", until=move.now + LAG_WAIT)
+
+
+def _with_queued_feedback(move: Move, cause: Cause | None) -> Cause | None:
+    """What people have said by the time that a round's coding starts needs no round of its own."""
+    ticket = move.ticket
+    if isinstance(cause, Feedback):
+        cause = Feedback(cause.notes + ticket.feedback)
+        threads = dict.fromkeys([*ticket.work.threads, *(note.spot.thread for note in cause.notes if note.spot)])
+        ticket.work = replace(ticket.work, threads=tuple(threads))
+    if isinstance(cause, Feedback | TheIssue):
+        ticket.feedback = ()
+    return cause
+
+
+def coded(move: Move, step: Code, report: WorkReport) -> None:
+    ticket = move.ticket
+    match report.decision:
+        case "done":
+            _record(move, step, report)
+            move.start(Verify())
+        case "ask":
+            asking.ask(move, report.text, report.questions)
+        case "refuse" if not ticket.publication:
+            move.start(Conclude("refused", "The agent declined the request", report.text))
+        case "blocked" | "refuse":
+            ticket.step = Prepare(step.cause)
+            move.block("The agent cannot go on without help", report.text)
+
+
+def _record(move: Move, step: Code, report: WorkReport) -> None:
+    work = move.ticket.work
+    if isinstance(step.cause, TheIssue):
+        work = replace(work, title=report.title or move.ticket.brief.title, first_report=report.text, latest_report="")
+        work = replace(work, retitled=move.ticket.publication is not None)
+    elif isinstance(step.cause, RedCi) and report.title and report.title != work.title:
+        work = replace(work, title=report.title, latest_report=report.text, retitled=True)
+    else:
+        work = replace(work, latest_report=report.text)
+    move.ticket.work = work
+
+
+def investigated(move: Move, report: WorkReport) -> None:
+    match report.decision:
+        case "ask":
+            asking.ask(move, report.text, report.questions)
+        case "done":
+            move.start(Conclude("investigated", "Posted the investigation's report", report.text))
+        case "refuse" | "blocked":
+            move.start(Conclude("refused", "The agent declined the request", report.text))

@@ -1,0 +1,99 @@
+"""The triage phase, and work that starts with no command."""
+
+from towline.core import labels, starting
+from towline.core.events import Observed
+from towline.core.facts import Issue
+from towline.core.move import Move
+from towline.core.policy import Policy
+from towline.core.records import Triaged
+from towline.core.reports import TriageReport
+from towline.core.stances import Finished, Idle, Waiting
+from towline.core.steps import Rest
+from towline.text import markers
+
+PASSES = 3
+HOLDING_LABELS = labels.STOPPING | {"no-auto", "agent/duplicate", "agent/done", "agent/failed", labels.MASTER}
+
+
+def posted(move: Move, report: TriageReport) -> None:
+    ticket = move.ticket
+    ticket.triage = Triaged(ticket.triage.passes + 1 if ticket.triage else 1, report)
+    match report.decision:
+        case "duplicate":
+            move.come_to(Finished("duplicate", f"Closed as a duplicate of #{report.duplicate_of}"))
+        case "refuse":
+            move.come_to(Finished("refused", "Triage declined the issue"))
+        case "needs_info" if ticket.triage.passes < PASSES:
+            move.wait("triage", f"Waiting for {ticket.brief.author.login} to answer the triage's questions")
+        case "needs_info":
+            move.wait(
+                "triage", f"Still unclear after {PASSES} passes; waiting for a maintainer's `/run`", on_person=True
+            )
+        case "ready":
+            move.wait("triage", "Triaged")
+    move.wants_look = True
+
+
+def awaits_reply(move: Move) -> bool:
+    triage = move.ticket.triage
+    return (
+        _is_resting(move) and triage is not None and triage.report.decision == "needs_info" and triage.passes < PASSES
+    )
+
+
+def _is_resting(move: Move) -> bool:
+    return move.ticket.step == Rest("triage") and isinstance(move.ticket.stance, Waiting)
+
+
+def _holding_label(issue: Issue) -> str | None:
+    return next((label.name for label in issue.labels if label.name in HOLDING_LABELS), None)
+
+
+def is_fresh(issue: Issue, policy: Policy) -> bool:
+    """A new issue that triage takes up by itself."""
+    if not policy.settings.triage.auto or issue.created_at < policy.horizon or issue.is_pull:
+        return False
+    return issue.open and not issue.author.bot and markers.key_of(issue.body) is None and not _holding_label(issue)
+
+
+def _was_labelled(issue: Issue, policy: Policy) -> bool:
+    recent = tuple(label for label in issue.labels if label.at >= policy.horizon)
+    is_actionable = bool(labels.kinds_in(policy.trusted_labels(recent)) & labels.ACTIONABLE)
+    return policy.settings.triage.start and is_actionable and issue.open and not issue.is_pull
+
+
+def consider(move: Move, seen: Observed, *, replied: bool) -> None:
+    ticket, issue = move.ticket, seen.issue
+    if isinstance(ticket.stance, Idle) and ticket.origin.master is None:
+        if is_fresh(issue, move.policy) or (_was_labelled(issue, move.policy) and not _holding_label(issue)):
+            starting.start_triage(move, seen, None)
+    elif awaits_reply(move):
+        if (replied or _was_rewritten(move, issue)) and not _holding_label(issue):
+            starting.start_triage(move, seen, None)
+    elif (
+        _is_resting(move) and ticket.triage and ticket.triage.report.decision == "ready" and "rivals" not in ticket.once
+    ):
+        if obstacle := _obstacle(move, issue):
+            move.wait("triage", f"Triaged; waiting for a maintainer's `/run`, as {obstacle}", on_person=True)
+        else:
+            starting.start_change(move, seen, None)
+
+
+def _was_rewritten(move: Move, issue: Issue) -> bool:
+    return (issue.title, starting.own_words(issue)) != (move.ticket.brief.title, move.ticket.brief.body)
+
+
+def _obstacle(move: Move, issue: Issue) -> str | None:
+    ticket = move.ticket
+    kinds = labels.kinds_in(move.policy.trusted_labels(issue.labels)) or {ticket.kind}
+    if not move.settings.triage.start:
+        return "`triage.start` is off"
+    if starting.is_from_stranger(ticket, issue, move.policy) or ticket.brief.from_stranger:
+        return "the issue's author is not trusted"
+    if ticket.origin.master is not None:
+        return f"it belongs to the batch #{ticket.origin.master}"
+    if label := _holding_label(issue):
+        return f"it has the `{label}` label"
+    if not kinds <= labels.ACTIONABLE:
+        return "its kind does not call for a change"
+    return None

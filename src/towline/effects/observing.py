@@ -1,0 +1,136 @@
+"""Reads all that `core` may need to know of one subject."""
+
+import asyncio
+from dataclasses import replace
+from typing import TypeVar
+
+from towline.core import labels
+from towline.core.commands import may_address_us
+from towline.core.events import Observed, PullFacts
+from towline.core.facts import BranchRules, Check, Comment, Issue, Label, Person, Review
+from towline.core.ticket import Ticket
+from towline.core.utterances import utterances
+from towline.effects.children import read_children
+from towline.effects.site import Site
+from towline.store import posts
+from towline.text import markers
+from towline.text.secrets import scrub
+
+T = TypeVar("T")
+OWN_LABEL = "label:"
+
+
+async def _just(value: T) -> T:
+    return value
+
+
+async def read_pull(site: Site, number: int, commit: str | None) -> PullFacts:
+    """What no repository-wide feed reports."""
+    forge = site.forge
+    checks = forge.checks(commit) if commit else _just(list[Check]())
+    pull, reviews, found = await asyncio.gather(forge.pull(number), forge.reviews(number), checks)
+    return PullFacts(pull, tuple(reviews), tuple(found), commit)
+
+
+async def observe(site: Site, ticket: Ticket) -> Observed:
+    recorded = await site.database.read(posts.of_ticket, ticket.key)
+    seen = await _read(site, ticket)
+    if seen.pull and seen.pull.pull.state == "open" and not seen.issue.open:
+        # The reads ran side by side, and a merge between them would look like an issue that someone closed.
+        seen = await _read(site, ticket)
+    seen = await _with_labellers(site, ticket, seen, recorded)
+    seen = await _with_permissions(site, seen)
+    if _may_start_work(site, ticket, seen):
+        edits = await site.forge.edits(ticket.number)
+        people = await site.with_permissions(edit.by for edit in edits)
+        seen = replace(seen, edits=tuple(replace(edit, by=people[edit.by]) for edit in edits))
+    if ticket.job == "batch" and ticket.is_live:
+        seen = replace(seen, children=await read_children(site, seen.issue))
+    return seen
+
+
+async def _read(site: Site, ticket: Ticket) -> Observed:
+    forge, publication = site.forge, ticket.publication
+    subject = asyncio.gather(forge.issue(ticket.number), forge.comments(ticket.number), return_exceptions=True)
+    try:
+        beside = await _read_own_pull(site, ticket) if publication else None
+    finally:
+        issue, comments = await subject
+        # A transferred issue's comments are merely not found. The issue itself says what became of it.
+        if isinstance(issue, BaseException):
+            raise issue
+    if isinstance(comments, BaseException):
+        raise comments
+    if issue.is_pull:
+        facts, inline = await asyncio.gather(read_pull(site, issue.number, None), forge.inline_comments(issue.number))
+        beside = facts, inline
+    issue = replace(issue, title=scrub(issue.title), body=scrub(issue.body))
+    everything = (*comments, *(beside[1] if beside else ()))
+    return Observed(issue, everything, beside[0] if beside else None, steady_since=site.steady_since)
+
+
+async def _read_own_pull(site: Site, ticket: Ticket) -> tuple[PullFacts, list[Comment]]:
+    assert ticket.publication
+    forge, number = site.forge, ticket.publication.pull
+    facts, rules, comments, inline = await asyncio.gather(
+        read_pull(site, number, ticket.publication.commit if ticket.is_live else None),
+        forge.rules(site.base_of(ticket)) if ticket.is_live else _just(BranchRules()),
+        forge.comments(number),
+        forge.inline_comments(number),
+    )
+    return replace(facts, rules=rules), comments + inline
+
+
+async def _with_labellers(site: Site, ticket: Ticket, seen: Observed, recorded: dict[str, str]) -> Observed:
+    async def attributed(number: int, applied: tuple[Label, ...]) -> tuple[Label, ...]:
+        if not any(labels.who_applied_matters(label.name) for label in applied):
+            return applied
+        by = await site.forge.labellers(number)
+        # Towline may add or remove one of its own while we read, so both the records before and after count.
+        ours = recorded | await site.database.read(posts.of_ticket, ticket.key) if number == ticket.number else {}
+        theirs = {name: e for name, e in by.items() if e.by.id != site.policy.me or OWN_LABEL + name not in ours}
+        return tuple(Label(x.name, theirs[x.name].by, theirs[x.name].at) if x.name in theirs else x for x in applied)
+
+    seen = replace(seen, issue=replace(seen.issue, labels=await attributed(ticket.number, seen.issue.labels)))
+    if seen.pull is None:
+        return seen
+    pull = seen.pull.pull
+    on_pull = seen.issue.labels if seen.issue.is_pull else await attributed(pull.number, pull.labels)
+    return replace(seen, pull=replace(seen.pull, pull=replace(pull, labels=on_pull)))
+
+
+async def _with_permissions(site: Site, seen: Observed) -> Observed:
+    issue, facts = seen.issue, seen.pull
+    posted: list[Issue | Comment | Review] = [issue, *seen.comments, *(facts.reviews if facts else ())]
+    applied = issue.labels + (facts.pull.labels if facts else ())
+    speakers = (post.author for post in posted if markers.key_of(post.body) is None)
+    people = await site.with_permissions((*speakers, *(label.by for label in applied if label.by)))
+
+    def known(person: Person) -> Person:
+        return people.get(person, person)
+
+    def relabelled(found: tuple[Label, ...]) -> tuple[Label, ...]:
+        return tuple(replace(label, by=known(label.by)) if label.by else label for label in found)
+
+    if facts:
+        reviews = tuple(replace(r, author=known(r.author), body=scrub(r.body)) for r in facts.reviews)
+        facts = replace(facts, reviews=reviews, pull=replace(facts.pull, labels=relabelled(facts.pull.labels)))
+    return replace(
+        seen,
+        issue=replace(issue, author=known(issue.author), labels=relabelled(issue.labels)),
+        comments=tuple(replace(c, author=known(c.author), body=scrub(c.body)) for c in seen.comments),
+        pull=facts,
+    )
+
+
+def _may_start_work(site: Site, ticket: Ticket, seen: Observed) -> bool:
+    """Edits matter to a request in the body, and to one that adopts a stranger's text."""
+    policy = site.policy
+    body, *others = utterances(seen)
+    stream = [body] if policy.trusts(seen.issue.author) else others
+    return any(
+        said.id not in ticket.seen
+        and policy.trusts(said.author)
+        and may_address_us(said.body, policy.settings.mentions)
+        for said in stream
+    )

@@ -1,0 +1,28 @@
+"""Which waiting effects this host runs next."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from uuid import uuid4
+
+from sqlalchemy import Connection
+
+from towline.store import outbox
+
+Enqueue = Callable[[Connection, str, str], None]
+
+
+def admit(connection: Connection, host: str, repos: Collection[str], slots: int, enqueue: Enqueue) -> bool:
+    """Slots go by priority, then to the repository that holds the fewest, then to whoever has waited longest."""
+    holders = [row for row in outbox.dispatched(connection, host) if row.needs_slot]
+    held, busy = Counter(row.repo for row in holders), {row.key for row in holders}
+    waiting = outbox.waiting(connection, host, repos, for_slots=len(holders) < slots)
+    chosen = [row for row in waiting if not row.needs_slot]
+    # A step that was dropped before it began may still hold its slot, and a workspace takes one step at a time.
+    while held.total() < slots and (free := [row for row in waiting if row.needs_slot and row.key not in busy]):
+        chosen.append(row := min(free, key=lambda row: (row.priority, held[row.repo])))
+        held[row.repo] += 1
+        busy.add(row.key)
+    for row in chosen:
+        if outbox.claim(connection, row, host, dispatch := uuid4().hex):
+            enqueue(connection, row.id, dispatch)
+    return bool(chosen)

@@ -1,0 +1,90 @@
+"""The one module that knows DBOS. It runs effects at least once; the `effect` table says which there are."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Collection
+from datetime import UTC, datetime
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from sqlalchemy import Connection
+
+from towline.store.database import Database
+
+# DBOS strands unfinished workflows when either changes. A workflow of a new shape gets a new name, beside this one.
+VERSION = "1"
+WORKFLOW = "effect_v1"
+SAFETY_POLL_SECONDS = 2.0
+
+Perform = Callable[[str, str], Awaitable[str]]
+Report = Callable[[str, str, str], Awaitable[None]]
+
+
+class Durable:
+    def __init__(self, database: Database, host: str, perform: Perform, report: Report) -> None:
+        self._queue = f"host-{host}"
+        # Such variables can make DBOS call its makers' services.
+        for name in [name for name in os.environ if name.startswith("DBOS_")]:
+            del os.environ[name]
+        serializer = DBOSPortableJSONSerializer()
+        DBOS(
+            config={
+                "name": "towline",
+                "system_database_url": database.url,
+                "application_version": VERSION,
+                "executor_id": host,
+                "serializer": serializer,
+                "enable_otlp": False,
+                "log_level": "ERROR",
+                "notification_listener_polling_interval_sec": 30,
+            }
+        )
+
+        @DBOS.step(name="perform")
+        async def perform_step(effect_id: str, dispatch: str) -> str:
+            return await perform(effect_id, dispatch)
+
+        @DBOS.step(name="report")
+        async def report_step(effect_id: str, dispatch: str, outcome: str) -> None:
+            await report(effect_id, dispatch, outcome)
+
+        @DBOS.workflow(name=WORKFLOW)
+        async def effect(effect_id: str, dispatch: str) -> None:
+            await report_step(effect_id, dispatch, await perform_step(effect_id, dispatch))
+
+        DBOS.listen_queues([self._queue])
+        self._client = DBOSClient(system_database_url=database.url, serializer=serializer, lazy=True)
+
+    async def launch(self) -> None:
+        """Takes up the effects that were running when this host last stopped. They run on the calling loop."""
+        DBOS.launch()
+        await asyncio.to_thread(DBOS.register_queue, self._queue, polling_interval_sec=SAFETY_POLL_SECONDS)
+
+    def enqueue(self, connection: Connection, effect_id: str, dispatch: str) -> None:
+        self._client.enqueue_in_transaction(
+            connection,
+            {"workflow_name": WORKFLOW, "queue_name": self._queue, "workflow_id": dispatch, "app_version": VERSION},
+            effect_id,
+            dispatch,
+        )
+
+    def wake(self) -> None:
+        DBOS.wake_queue(self._queue)
+
+    async def unfinished(self, dispatches: Collection[str]) -> set[str]:
+        found = await DBOS.list_workflows_async(
+            workflow_ids=list(dispatches), status=["ENQUEUED", "PENDING"], load_input=False, load_output=False
+        )
+        return {workflow.workflow_id for workflow in found}
+
+    async def prune(self, before: float) -> None:
+        """Finished workflows hold nothing that our own tables lack."""
+        ended = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+        until = datetime.fromtimestamp(before, UTC).isoformat()
+        while old := await DBOS.list_workflows_async(
+            status=ended, end_time=until, limit=1000, load_input=False, load_output=False
+        ):
+            await DBOS.delete_workflows_async([workflow.workflow_id for workflow in old])
+
+    def close(self) -> None:
+        self._client.destroy()
+        DBOS.destroy(destroy_registry=True)

@@ -1,0 +1,199 @@
+"""The engine: every event is committed here, and whatever follows from a commit starts here."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import structlog
+from sqlalchemy import Connection
+
+from towline.core.events import Event, Tick
+from towline.core.move import Decision
+from towline.core.stances import Stopping
+from towline.core.ticket import Ticket
+from towline.effects.context import Context
+from towline.effects.showing import show
+from towline.effects.site import Site
+from towline.engine import committing
+from towline.engine.admission import admit
+from towline.engine.coalescing import Coalescer
+from towline.engine.committing import Committed
+from towline.engine.durable import Durable
+from towline.engine.health import Health
+from towline.engine.intake import worth_a_look
+from towline.engine.looking import look
+from towline.engine.patience import explain
+from towline.engine.performing import Performer
+from towline.engine.polling import Poller
+from towline.forge.protocol import Activity, Gone
+from towline.forge.webhook import Delivery
+from towline.home import Home
+from towline.store import outbox, repositories, tickets
+from towline.store.database import Database
+
+P = ParamSpec("P")
+T = TypeVar("T")
+STATUS_EVERY = 2.5
+log = structlog.get_logger()
+
+
+class Engine:
+    def __init__(self, home: Home, database: Database, host: str, slots: int, poll: float | None = None) -> None:
+        self.home, self.database, self.host, self.slots = home, database, host, slots
+        self.sites: dict[str, Site] = {}
+        self.health = Health()
+        self.looks = Coalescer(partial(look, self), self.spawn)
+        self.shows = Coalescer(self._show, self.spawn, rest=STATUS_EVERY)
+        self.poller = Poller(self, poll)
+        self.performer = Performer(self)
+        self.durable = Durable(database, host, self.performer.perform, self.performer.report)
+        self.listeners: set[Callable[[Ticket], None]] = set()
+        """Called after each change that people would see."""
+        self.started = asyncio.Event()
+        self.stopping = False
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._timers_changed = asyncio.Event()
+
+    async def start(self, sites: list[Site]) -> None:
+        await self.durable.launch()
+        for site in sites:
+            await self.add(site)
+        self.started.set()
+        self.keep_running(self._run_timers)
+
+    async def add(self, site: Site) -> None:
+        """Takes up whatever was under way in the repository, and whatever happened there meanwhile."""
+        self.sites[site.name] = site
+        self.poller.stale = True
+        for row in await self.database.read(tickets.live, self.host, [site.name]):
+            self.looks.want(site, row.number)
+        for key in await self.database.read(repositories.wanted_looks, [site.name]):
+            self.looks.want(site, int(key.rpartition("#")[2]))
+        for number in await self.database.read(tickets.unshown, site.name):
+            self.shows.want(site, number)
+        await self.commit(site, lambda _: None)
+
+    async def stop(self) -> None:
+        """Ends agents and checks. Their effects stay unfinished, and the next start carries them on."""
+        self.stopping = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self.durable.close()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        if self.stopping:
+            task.cancel()
+        return task
+
+    def keep_running(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        async def persist() -> None:
+            while True:
+                try:
+                    return await work()
+                except Exception as error:
+                    log.warning("starting again", part=work.__qualname__, cause=explain(error))
+                    await asyncio.sleep(2)
+
+        self.spawn(persist())
+
+    async def apply(self, site: Site, number: int, event: Event) -> Decision:
+        committed = await self.commit(site, committing.commit, site.name, number, event, site.policy)
+        assert committed
+        return committed.decision
+
+    async def look_now(self, site: Site, number: int) -> None:
+        await self.looks.now(site, number)
+
+    async def commit(
+        self,
+        site: Site,
+        change: Callable[Concatenate[Connection, P], Committed | None],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> Committed | None:
+        """Effects are admitted in the transaction that decides them or frees their slot."""
+        repos = list(self.sites)
+
+        def transaction(connection: Connection) -> tuple[Committed | None, bool]:
+            committed = change(connection, *args, **kwargs)
+            return committed, admit(connection, self.host, repos, self.slots, self.durable.enqueue)
+
+        committed, admitted = await self.database.write(transaction)
+        if admitted:
+            self.durable.wake()
+        if committed:
+            self._follow(site, committed)
+        return committed
+
+    def _follow(self, site: Site, committed: Committed) -> None:
+        before, ticket = committed.before, committed.decision.ticket
+        if isinstance(ticket.stance, Stopping):
+            self.performer.interrupt(ticket.key)
+        if committed.decision.look:
+            self.looks.want(site, ticket.number)
+        if ticket.wake_at != before.wake_at:
+            self._timers_changed.set()
+        if not committed.is_news:
+            return
+        if (ticket.phase, ticket.status, ticket.reason) != (before.phase, before.status, before.reason):
+            log.info(ticket.reason, ticket=ticket.key, phase=ticket.phase, status=ticket.status)
+        self.poller.stale = True
+        self.shows.want(site, ticket.number)
+        if ticket.origin.master and (ticket.is_taken_up, ticket.needs_person) != (
+            before.is_taken_up,
+            before.needs_person,
+        ):
+            self.looks.want(site, ticket.origin.master)
+        for listener in list(self.listeners):
+            listener(ticket)
+
+    async def deliver(self, delivery: Delivery) -> None:
+        """A webhook says where to look, sooner than the next poll would."""
+        for site in list(self.sites.values()):
+            if site.repository.id == delivery.repo_id:
+                self.poller.note_delivery(site)
+                activity = delivery.activity or Activity((), (), 0)
+                if any(site.policy.own_key(comment.author, comment.body) for comment in activity.comments):
+                    continue
+                if site.name in self.poller.paused:
+                    activity = Activity((), (), 0)
+                for number in await worth_a_look(site, activity, delivery.numbers, delivery.commits):
+                    self.looks.want(site, number)
+
+    async def _show(self, site: Site, number: int) -> None:
+        ticket, changes = await self.database.read(tickets.to_show, site.key(number))
+        if ticket:
+            with suppress(Gone):
+                await show(Context(site, ticket, 0, self))
+            await self.database.write(tickets.mark_shown, ticket.key, changes)
+
+    async def _run_timers(self) -> None:
+        while True:
+            self._timers_changed.clear()
+            horizon = time.time() + 5
+            for row in await self.database.read(tickets.timers, self.host, list(self.sites), horizon):
+                if row.wake_at > time.time():
+                    horizon = min(horizon, row.wake_at)
+                elif site := self.sites.get(row.repo):
+                    try:
+                        await self.apply(site, row.number, Tick())
+                    except Exception as error:
+                        log.warning("timer failed", ticket=site.key(row.number), cause=explain(error))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._timers_changed.wait(), horizon - time.time())
+
+    async def drain(self, key: str | None = None) -> None:
+        """Waits until nothing is running or about to, for one ticket or for all."""
+        while True:
+            was_idle = self.looks.is_idle(key) and self.shows.is_idle(key)
+            has_effects = await self.database.read(outbox.has_any, list(self.sites), key)
+            if was_idle and not has_effects and self.looks.is_idle(key) and self.shows.is_idle(key):
+                return
+            await asyncio.sleep(0.05)

@@ -1,0 +1,71 @@
+"""Checks all that a repository needs, before anything is stored or spent."""
+
+import asyncio
+from pathlib import Path
+
+import structlog
+
+from towline.agents import Agents
+from towline.effects.site import Site
+from towline.errors import BadSetup
+from towline.forge import Forges
+from towline.home import Home
+from towline.sandbox import Sandbox
+from towline.settings.model import ROLES, Settings
+from towline.store import repositories
+from towline.store.database import Database
+from towline.workspace import Mirror
+
+log = structlog.get_logger()
+
+
+class Opener:
+    def __init__(self, home: Home, database: Database, forges: Forges) -> None:
+        self._home, self._database, self._forges = home, database, forges
+        self.agents = Agents(home)
+
+    async def sandbox_for(self, config: Path, settings: Settings) -> Sandbox:
+        """A sandbox that works, in which each of the configured agents can start."""
+        checkout = [config.parent] if (config.parent / ".git").exists() else []
+        keys = [path for path in (settings.forge.app_key, settings.work.signing_key) if path]
+        sandbox = Sandbox(settings.sandbox, [self._home.path, *checkout, *keys])
+        await sandbox.probe()
+        for choice in {settings.agent_for(role, route) for role in ROLES for route in (None, *settings.routes)}:
+            await self.agents.check(choice, sandbox)
+        return sandbox
+
+    async def open(self, config: Path, settings: Settings) -> Site:
+        forge = self._forges.open(settings)
+        repository = await forge.repository()
+        clock = asyncio.get_running_loop().time
+        asked_at = clock()
+        if not repository.can_push:
+            raise BadSetup(f"{repository.me.login} cannot push to {settings.repo}. Use a token with write access.")
+        sandbox = await self.sandbox_for(config, settings)
+        for limit in repository.limits:
+            log.warning(limit, repo=settings.repo)
+        if repository.name != settings.repo:
+            log.warning(f"the repository is now {repository.name}; please update {config.name}", repo=settings.repo)
+
+        identity = f"{settings.forge.api_url.rstrip('/')} {repository.id}"
+        row = await self._database.write(repositories.register, settings.repo, config, identity)
+        horizon = row.horizon
+        if horizon is None:
+            # The forge tells time in whole seconds. History ends with this one, which must pass before we are ready.
+            horizon = int(repository.now) + 1
+            await self._database.write(repositories.note, row.name, horizon=horizon, cursor=horizon - 1)
+            await asyncio.sleep(asked_at + 1 - clock())
+        mirror = Mirror(self._home.repository(row.name) / "mirror.git", repository.clone_url, forge.git_token)
+        return Site(
+            row.name,
+            config,
+            settings,
+            repository,
+            horizon,
+            forge,
+            mirror,
+            sandbox,
+            self.agents,
+            self._database,
+            self._home,
+        )

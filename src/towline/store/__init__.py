@@ -1,0 +1,1 @@
+"""Tables, migrations and queries. The same SQL runs on SQLite and PostgreSQL."""

@@ -1,0 +1,23 @@
+"""What Towline has put on the forge for a ticket, or was about to: comments, labels, the description."""
+
+from sqlalchemy import Connection, delete, select
+
+from towline.store.database import upsert
+from towline.store.tables import post as table
+
+
+def get(connection: Connection, key: str, name: str) -> str | None:
+    value: str | None = connection.scalar(select(table.c.value).where(table.c.key == key, table.c.name == name))
+    return value
+
+
+def of_ticket(connection: Connection, key: str) -> dict[str, str]:
+    return dict(connection.execute(select(table.c.name, table.c.value).where(table.c.key == key)).tuples().all())
+
+
+def put(connection: Connection, key: str, name: str, value: str) -> None:
+    upsert(connection, table, [{"key": key, "name": name, "value": value}])
+
+
+def forget(connection: Connection, key: str, name: str) -> None:
+    connection.execute(delete(table).where(table.c.key == key, table.c.name == name))

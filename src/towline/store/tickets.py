@@ -1,0 +1,126 @@
+"""Reading and saving tickets."""
+
+from collections.abc import Collection
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import ColumnElement, Connection, Row, case, func, insert, or_, select, update
+
+from towline.core.stances import Finished
+from towline.core.ticket import Ticket
+from towline.errors import Refusal
+from towline.store.codec import TICKET
+from towline.store.database import upsert
+from towline.store.tables import history
+from towline.store.tables import ticket as table
+
+
+def _parsed(key: str, state: str) -> Ticket:
+    try:
+        return TICKET.validate_json(state)
+    except ValidationError as error:
+        raise Refusal(f"The stored state of {key} is damaged. Restore the database from a backup.") from error
+
+
+def get(connection: Connection, key: str) -> Ticket | None:
+    state = connection.scalar(select(table.c.state).where(table.c.key == key))
+    return _parsed(key, state) if state else None
+
+
+def get_many(connection: Connection, keys: Collection[str]) -> dict[str, Ticket]:
+    rows = connection.execute(select(table.c.key, table.c.state).where(table.c.key.in_(keys)))
+    return {key: _parsed(key, state) for key, state in rows if state}
+
+
+def lock(connection: Connection, repo: str, number: int, now: float) -> Ticket:
+    """The ticket, or a blank one, held against all other writers until the transaction ends."""
+    key = f"{repo}#{number}"
+    query = select(table.c.state).where(table.c.key == key).with_for_update()
+    if (row := connection.execute(query).first()) is None:
+        upsert(connection, table, [{"key": key, "repo": repo, "number": number, "status": "idle"}], keep=True)
+        row = connection.execute(query).one()
+    return _parsed(key, row.state) if row.state else Ticket(repo, number, born=int(now))
+
+
+def summary(ticket: Ticket) -> dict[str, Any]:
+    publication = ticket.publication
+    return {
+        "job": ticket.job,
+        "phase": ticket.phase,
+        "status": ticket.status,
+        "reason": ticket.reason,
+        "title": ticket.brief.title,
+        "url": ticket.brief.url,
+        "kind": ticket.kind,
+        "ending": ticket.stance.ending if isinstance(ticket.stance, Finished) else None,
+        "pr": publication.pull if publication else None,
+        "head": publication.commit if publication else None,
+        "round": ticket.round,
+        "turn": ticket.turn,
+        "agent_runs": ticket.spend.runs,
+        "cost_usd": round(ticket.spend.usd, 6),
+        "live": ticket.is_live,
+        "needs_person": ticket.needs_person,
+    }
+
+
+def save(connection: Connection, before: Ticket, after: Ticket, event: str, now: float) -> bool:
+    """Returns whether anything that people see has changed."""
+    values = summary(after)
+    is_news = values != summary(before) or (after.gate, after.children) != (before.gate, before.children)
+    if is_news:
+        values |= {"updated_at": now, "unshown": func.coalesce(table.c.unshown, 0) + 1}
+    if after.is_live and not before.is_live:
+        values["started_at"] = now
+    values |= {"state": TICKET.dump_json(after).decode(), "wake_at": after.wake_at}
+    connection.execute(update(table).where(table.c.key == after.key).values(values))
+    entry = {"phase": after.phase, "status": after.status, "reason": after.reason}
+    if entry != {"phase": before.phase, "status": before.status, "reason": before.reason}:
+        connection.execute(insert(history), entry | {"key": after.key, "at": now, "event": event})
+    return is_news
+
+
+def tracked(
+    connection: Connection, repo: str, numbers: Collection[int], commits: Collection[str] = ()
+) -> list[Row[Any]]:
+    """The tickets whose issue, pull request or published commit is among these."""
+    concerns = or_(table.c.number.in_(numbers), table.c.pr.in_(numbers), table.c.live & table.c.head.in_(commits))
+    columns = (table.c.number, table.c.pr, table.c.live, table.c.status)
+    return list(connection.execute(select(*columns).where(table.c.repo == repo, concerns)))
+
+
+def _served_by(host: str, repos: Collection[str]) -> ColumnElement[bool]:
+    return table.c.repo.in_(repos) & or_(table.c.host.is_(None), table.c.host == host)
+
+
+def live(connection: Connection, host: str, repos: Collection[str]) -> list[Row[Any]]:
+    columns = (
+        table.c.repo,
+        table.c.number,
+        table.c.phase,
+        table.c.status,
+        table.c.pr,
+        table.c.head,
+        table.c.updated_at,
+    )
+    return list(connection.execute(select(*columns).where(table.c.live, _served_by(host, repos))))
+
+
+def timers(connection: Connection, host: str, repos: Collection[str], before: float) -> list[Row[Any]]:
+    query = select(table.c.repo, table.c.number, table.c.wake_at)
+    return list(connection.execute(query.where(table.c.wake_at <= before, _served_by(host, repos))))
+
+
+def unshown(connection: Connection, repo: str) -> list[int]:
+    return list(connection.scalars(select(table.c.number).where(table.c.repo == repo, table.c.unshown > 0)))
+
+
+def to_show(connection: Connection, key: str) -> tuple[Ticket | None, int]:
+    """The ticket, and a count of its changes to hand back to `mark_shown`."""
+    changes = connection.scalar(select(table.c.unshown).where(table.c.key == key))
+    return get(connection, key), changes or 0
+
+
+def mark_shown(connection: Connection, key: str, changes: int) -> None:
+    left = case((table.c.unshown > changes, table.c.unshown - changes), else_=0)
+    connection.execute(update(table).where(table.c.key == key).values(unshown=left))
