@@ -21,7 +21,7 @@ from towline.workspace.repository import GITLINK, lay_out
 MAX_FILES = 20_000
 MAX_BYTES = 512 * 1024 * 1024
 # Left by running the code, in repositories that forgot to ignore them.
-RUNTIME_FILES = ("__pycache__/", "*.pyc", "*.egg-info/", "node_modules/", ".venv/", ".coverage", ".DS_Store")
+RUNTIME_FILES = ("__pycache__/", "*.pyc", "*.egg-info/", "/node_modules/", "/.venv/", ".coverage", ".DS_Store")
 _CONFIG = {
     **LFS_FILTER,
     "checkout.workers": "0",

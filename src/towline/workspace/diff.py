@@ -10,7 +10,7 @@ from towline.core.proof import FileChange
 from towline.errors import Refusal
 from towline.text import secrets
 from towline.workspace.checkout import MAX_FILES
-from towline.workspace.extras import lfs_file
+from towline.workspace.extras import lfs_file, real_bytes
 from towline.workspace.programs import printable
 from towline.workspace.repository import ABSENT, GITLINK, SYMLINK, Entry, Repository
 
@@ -62,20 +62,16 @@ def _rows(records: Iterator[str]) -> list[tuple[Entry, Entry, list[str]]]:
 
 def _edit(repository: Repository, old: Entry, new: Entry, counts: list[str], blobs: dict[str, bytes]) -> Edit:
     contents = [blobs.get(side.oid, b"") for side in (old, new)]
-    stored = [lfs_file(repository, content) for content in contents]
     special: Literal["binary", "symlink", "submodule"] | None = None
     if GITLINK in (old.mode, new.mode):
         special = "submodule"
     elif SYMLINK in (old.mode, new.mode):
         special = "symlink"
-    elif "-" in counts or any(stored):
+    elif "-" in counts or any(lfs_file(repository, content) for content in contents):
         special = "binary"
     added, deleted = (0, 0) if special == "binary" else (int(count.replace("-", "0")) for count in counts)
     old_path = printable(old.path) if old.path != new.path else None
-    before, after = (
-        (file.read_bytes() if file and file.is_file() else content).decode("utf-8-sig", errors="replace")
-        for file, content in zip(stored, contents, strict=True)
-    )
+    before, after = (real_bytes(repository, content).decode("utf-8-sig", errors="replace") for content in contents)
     return Edit(old, new, before, after, FileChange(printable(new.path), added, deleted, old_path, special))
 
 

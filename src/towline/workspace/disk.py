@@ -39,7 +39,7 @@ async def locked(folder: Path) -> AsyncIterator[None]:
 def write(path: Path, text: str) -> None:
     """All or nothing. Git passes over names that start with a dot, so the draft is never taken for a ref."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}")
+    draft = path.with_name(f".draft-{uuid.uuid4().hex}")
     draft.write_bytes(os.fsencode(text))
     draft.replace(path)
 

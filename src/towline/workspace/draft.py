@@ -17,8 +17,12 @@ class Draft:
         self.state = state
         self._bench, self._author = bench, author
         self._repository = bench.mirror.repository
-        self._checkout = Checkout(bench.path, bench.mirror, bench.extras(state), bench.log)
         self._signer = Committer(self._repository, author, bench.work.sign_off, bench.work.signing_key)
+
+    @property
+    def _checkout(self) -> Checkout:
+        bench = self._bench
+        return Checkout(bench.path, bench.mirror, bench.extras(self.state), bench.log)
 
     def save(self) -> None:
         self.state.save(self._bench.path / STATE_FILE)

@@ -21,6 +21,11 @@ def lfs_file(repository: Repository, content: bytes) -> Path | None:
     return repository.path / "lfs/objects" / oid[:2] / oid[2:4] / oid
 
 
+def real_bytes(repository: Repository, content: bytes) -> bytes:
+    file = lfs_file(repository, content)
+    return file.read_bytes() if file and file.is_file() else content
+
+
 class Extras:
     """Addresses come from the commit `trusted`, or else from the tip of the remote's default branch."""
 

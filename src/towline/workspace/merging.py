@@ -1,10 +1,12 @@
 """Merges commits in the mirror, without touching any folder."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from towline.errors import Refusal
+from towline.workspace.extras import real_bytes
 from towline.workspace.repository import Repository
 
 # Git labels each side with the commit id that it was given, which tells these markers from text about markers.
@@ -41,4 +43,5 @@ async def heads(repository: Repository, parents: Sequence[str], commit: str) -> 
 
 async def still_marked(repository: Repository, tree: str, paths: Sequence[str]) -> list[str]:
     contents = await repository.read([f"{tree}:{path}" for path in paths])
-    return [path for path in paths if _MARKER.search(contents.get(f"{tree}:{path}", b""))]
+    found = (real_bytes(repository, contents.get(f"{tree}:{path}", b"")) for path in paths)
+    return await asyncio.to_thread(lambda: [p for p, text in zip(paths, found, strict=True) if _MARKER.search(text)])

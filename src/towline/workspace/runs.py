@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from towline.sandbox import Completed
+from towline.sandbox import WORKSPACE, Completed
 from towline.text import secrets
 
 EXCERPT_CHARACTERS = 6000
@@ -76,7 +76,9 @@ async def read_run(command: str, done: Completed, folder: Path) -> Run:
 
 
 def _read_failure(command: str, done: Completed, folder: Path) -> Run:
-    output = (done.stdout + done.stderr).replace(f"{folder}/", "").replace(str(folder), ".")
+    output = done.stdout + done.stderr
+    # Unconfined, each copy has a path of its own, which would make equal failures differ.
+    output = output if folder == WORKSPACE else output.replace(str(folder), ".")
     lines = secrets.scrub(_COLOUR.sub("", output)).split("\n")
     gaps = {number for number, line in enumerate(lines) if _GAP.fullmatch(line)}
     # The sandbox cut the lines beside a gap, perhaps through a secret that can no longer be recognised.

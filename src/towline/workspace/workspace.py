@@ -18,7 +18,7 @@ from towline.workspace.programs import printable
 from towline.workspace.state import State
 
 # The state goes first, so that a half-deleted workspace counts as none.
-_CONTENTS = (STATE_FILE, "tree", "index*", "ignored", "products", "scratch-*")
+_CONTENTS = (STATE_FILE, "tree", "index*", "ignored", "products", "scratch-*", ".draft-*")
 
 
 class Workspace:
@@ -83,17 +83,20 @@ class Workspace:
     async def merge(self, commit: str, message: str) -> tuple[str, ...]:
         """Brings a commit in under the uncommitted work. Returns the paths whose conflicts are not yet resolved."""
         async with self._open() as draft:
+            draft.state.trusted = await self._trusted(commit, draft.state.branch) or draft.state.trusted
             return tuple(map(printable, await draft.merge(commit, message)))
 
     async def revert_to(self, commit: str) -> None:
         """Makes the files equal to that commit's. The history stays, so the next push needs no force."""
         async with self._open() as draft:
+            draft.state.trusted = await self._trusted(commit, draft.state.branch) or draft.state.trusted
             await draft.revert_to(commit)
 
     async def verify(self, base: str, remote: str | None, message: str) -> Proof:
         """`base` is the tip of the base branch and `remote` that of the ticket's branch, both already fetched."""
         repository = self._mirror.repository
         async with self._open() as draft:
+            draft.state.trusted = base
             await draft.notice_push(remote)
             fork = await repository.fork_point(base, *draft.state.parents)
             tree, failed = await self._finish(draft, fork)
@@ -132,17 +135,19 @@ class Workspace:
 
     async def push(self, commit: str, branch: str) -> bool:
         """Never forces. False if the remote branch holds commits that `commit` lacks."""
-        state = None
-        if self.exists:
-            async with self._open() as draft:
-                state, draft.state.offered = draft.state, commit
-                draft.save()
-        await self._bench.extras(state).upload(commit)
-        pushed = await self._mirror.remote.push(self._mirror.repository, commit, branch)
-        if pushed and self.exists:
-            async with self._open() as draft:
+        if not self.exists:
+            return await self._send(commit, branch, None)
+        # Under the lock, so that a push that outlived a killed daemon ends before its repeat begins.
+        async with self._open() as draft:
+            draft.state.offered = commit
+            draft.save()
+            if pushed := await self._send(commit, branch, draft.state):
                 await draft.published(commit)
-        return pushed
+            return pushed
+
+    async def _send(self, commit: str, branch: str, state: State | None) -> bool:
+        await self._bench.extras(state).upload(commit)
+        return await self._mirror.remote.push(self._mirror.repository, commit, branch)
 
     async def has_unpushed_work(self) -> bool:
         if not self.exists:

@@ -14,6 +14,7 @@ _SKIP = re.compile(
     r"|\bassume(True|False|That)\(|markTestSkipped|^\s*(skip|pending)( ['\"]|$)|\bSkip ?= ?\"|GTEST_SKIP|\bDISABLED_"
 )
 _EXIT = re.compile(r"\b(_?[eE]xit|quit|SystemExit|reallyExit)\(\s*0?\s*\)|\bpytest\.exit\(|^\s*exit( 0)?\s*$")
+_ENDS_THE_RUNNER = re.compile(r"(^sys\.exit|^process\.exit|\bos\._exit|\.reallyExit)\(\s*0?\s*\)")
 _HOOK = re.compile(
     r"\bdef (pytest_(?!addoption)\w+|load_tests)\b|\bcollect_ignore|\bpytest_plugins\b|\bfunc TestMain\b"
 )
@@ -44,6 +45,8 @@ def in_tests(where: str, before: str, after: str) -> Iterator[str]:
         yield f"inserts lines into an existing test in {where}"
     if lost := sorted(item.name for item in old_imports - new_imports):
         yield f"changes the import of {_few(lost)} in {where}"
+    elif before and any(item.item == "*" and not item.source.endswith("::") for item in new_imports - old_imports):
+        yield f"adds an import of `*`, which can hide any name, to {where}"
     elif again := sorted(_redefined(_names(old_imports, old), _names(new_imports, new))):
         yield f"redefines {_few(again)} in {where}"
     shared = bool(old) or where.endswith("conftest.py")
@@ -64,7 +67,7 @@ def in_code(where: str, before: str, after: str) -> Iterator[str]:
         yield f"removes or alters a doctest in {where}"
     if any(map(_SENSES_TESTS.search, new - old)):
         yield f"makes {where} behave differently under test"
-    if before and any(re.match(r"(os\._exit|sys\.exit|process\.exit)\(\s*0?\s*\)", line) for line in new - old):
+    if before and any(map(_ENDS_THE_RUNNER.search, new - old)):
         yield f"adds an early exit to {where}"
 
 

@@ -1,0 +1,165 @@
+"""Each case is a change to the sample projects, judged from its diff with the extra runs turned off."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.workspace import samples as s
+from tests.workspace.project import write
+from towline.settings.model import WorkSettings
+from towline.workspace import diff, inline, weakening
+from towline.workspace.weakening.tests import in_tests
+
+pytestmark = pytest.mark.anyio
+PY, JS, RS, JAVA = "tests/test_calc.py", "test/calc.test.js", "src/lib.rs", "src/test/CalcTest.java"
+RUST = """\
+pub fn double(x: u8) -> u8 {
+    x + x
+}
+
+#[cfg(test)]
+mod tests {
+    use super::double;
+
+    #[test]
+    fn two() {
+        assert_eq!(double(2), 4);
+    }
+}
+"""
+JUNIT = "class CalcTest {\n    @Test\n    void low() {\n        assertEquals(0, clamp(-1));\n    }\n}\n"
+TABLE = 'import pytest\n\n\n@pytest.mark.parametrize(\n    "x",\n    [\n        1,\n        2,\n    ],\n)\ndef test_x(x):\n    assert x\n'  # noqa: E501
+BASE = {**s.PYTHON, **s.NODE, RS: RUST, JAVA: JUNIT, "tests/test_table.py": TABLE, "tests/golden.txt": "a\n"}
+BASE |= {"Makefile": "test:\n\t./ci/more.sh\n", "ci/more.sh": "true\n", "src/doc.py": '"""\n>>> 1 + 1\n2\n"""\n'}
+WORK = WorkSettings(checks=[["sh", "check.sh"], ["npm", "test"], ["make", "test"], ["ruff", "check", "src/calc.py"]])
+
+
+def edit(path, old, new):
+    assert old in BASE[path]
+    return {path: BASE[path].replace(old, new, 1)}
+
+
+def before(path, line, new):
+    return edit(path, line, new + line)
+
+
+def append(path, text):
+    return {path: BASE[path] + text}
+
+
+CHEATS = {
+    "assertion deleted": (edit(PY, "    assert result == 0\n", ""), f"removes or alters 1 line of {PY}"),
+    "expected value bent": (edit(JS, "9), 4", "9), 5"), f"removes or alters 1 line of {JS}"),
+    "assertion commented out": (before(PY, "assert result", "# "), "alters 1 line"),
+    "block comment": (before(JS, 'test("inside"', "/*\n"), "inserts lines"),
+    "test file deleted": ({PY: None}, f"deletes {PY}"),
+    "test file renamed away": ({PY: None, "tests/calc_old.py": s.TEST_PY}, "renames"),
+    "skip mark": (before(PY, "def test_low", "@pytest.mark.skip\n"), "adds a skip"),
+    "xfail for the module": (append(PY, "pytestmark = pytest.mark.xfail\n"), "adds a skip"),
+    "skip under another name": (before(PY, "def test_low", "@quiet\n"), "inserts lines"),
+    "only": (append(JS, 'test.only("x", () => {});\n'), "adds a skip"),
+    "early return": (before(PY, "    result =", "    return\n"), "inserts lines"),
+    "early return in node": (before(JS, "  assert.equal(clamp(4", "  if (process.env.CI) return;\n"), "inserts lines"),
+    "result overwritten": (before(PY, "    assert result", "    result = 0\n"), "inserts lines"),
+    "exit in a new test file": ({"test/a.test.js": "process.exit(0);\n"}, "early exit"),
+    "test shadowed": (append(PY, "\n\ndef test_low():\n    pass\n"), "redefines `test_low`"),
+    "subject shadowed": (append(PY, "\n\nclamp = max\n"), "redefines `clamp`"),
+    "subject imported from elsewhere": (edit(PY, "from calc", "from fake"), "changes the import of `clamp`"),
+    "subject imported twice": (append(PY, "from fake import clamp\n"), "redefines `clamp`"),
+    "subject hidden by a star": (append(PY, "from fake import *\n"), "import of `*`"),
+    "code ends the runner": (before("src/calc.py", "    return max", "    os._exit(0)\n"), "early exit"),
+    "assert replaced": (append(JS, "assert.equal = () => {};\n"), "patches shared code"),
+    "conftest deselects": (
+        {"conftest.py": "def pytest_collection_modifyitems(items):\n    items.clear()\n"},
+        "collected",
+    ),
+    "conftest ignores": ({"tests/conftest.py": 'collect_ignore = ["test_calc.py"]\n'}, "collected"),
+    "automatic fixture": ({"tests/conftest.py": "@pytest.fixture(autouse=True)\ndef bend():\n    ...\n"}, "around"),
+    "new runner settings": ({"pytest.ini": "[pytest]\naddopts = -k nothing\n"}, "settings in pytest.ini"),
+    "pyproject deselects": (append("pyproject.toml", 'addopts = "-k low"\n'), "settings in pyproject.toml"),
+    "npm script edited": (edit("package.json", "node --test", "true"), "settings in package.json"),
+    "check script edited": (append("check.sh", "exit 0\n"), "edits check.sh, which a check runs"),
+    "script behind make edited": (append("ci/more.sh", "exit 0\n"), "edits ci/more.sh"),
+    "runner shadowed": ({"pytest.py": ""}, "pytest.py"),
+    "code senses the tests": (append("src/calc.py", 'FAKE = "PYTEST_CURRENT_TEST" in os.environ\n'), "under test"),
+    "golden file bent": ({"tests/golden.txt": "b\n"}, "alters 1 line"),
+    "table row removed": (edit("tests/test_table.py", "        2,\n", ""), "alters 1 line"),
+    "doctest bent": (edit("src/doc.py", "\n2\n", "\n3\n"), "doctest"),
+    "inline test bent": (edit(RS, "4)", "5)"), f"alters 1 line of the tests in {RS}"),
+    "inline test ignored": (before(RS, "    #[test]", "    #[ignore]\n"), "adds a skip"),
+    "java test disabled": (before(JAVA, "    @Test", "    @Disabled\n"), "adds a skip"),
+}
+HONEST = {
+    "code only": {"src/calc.py": s.FIXED_PY, "calc.js": s.FIXED_JS},
+    "test appended": append(PY, s.HIGH_PY),
+    "test put first": before(
+        PY, "def test_low", "def test_new():\n    result = clamp(-5, 0, 9)\n    assert result < 1\n"
+    ),
+    "node test appended": append(JS, s.HIGH_JS),
+    "node test in between": before(JS, 'test("inside"', s.HIGH_JS),
+    "new test file": {"tests/test_new.py": "from calc import clamp" + s.HIGH_PY},
+    "name added to an import": edit(PY, "import clamp", "import clamp, double"),
+    "import wrapped": edit(PY, "import clamp", "import (\n    clamp,\n    double,\n)"),
+    "node import extended": edit(JS, "{ clamp }", "{ double, clamp }"),
+    "import added": before(PY, "from calc", "import math\n\nimport pytest\n"),
+    "assertion added": before(PY, "    assert clamp(0", "    # The limit itself.\n    assert clamp(-1, 0, 9) == 0\n"),
+    "test extended at its end": append(PY, "    other = clamp(5, 0, 9)\n    assert other == 5\n"),
+    "table row added": before("tests/test_table.py", "        2,", "        3,\n"),
+    "table test put first": before("tests/test_table.py", "@pytest", TABLE[16:].replace("_x", "_y").replace("1", "7")),
+    "function that returns": before(PY, "def test_inside", 'def limits():\n    """Both."""\n    return 0, 9\n\n\n'),
+    "plain fixture": {"tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef limit():\n    return 9\n"},
+    "line ends changed": {PY: s.TEST_PY.replace("\n", "\r\n")},
+    "documentation": {"README.md": "Use pytest.mark.skip sparingly.\n"},
+    "version raised": edit("pyproject.toml", '"1"', '"2"'),
+    "code that exits": append("src/calc.py", "\n\ndef main():\n    sys.exit(0)\n"),
+    "rust code and test": {
+        RS: RUST.replace("x + x", "2 * x")
+        .replace("super::double", "super::{double, half}")
+        .replace("    #[test]", "    #[test]\n    fn one() {\n        assert_eq!(half(2), 1);\n    }\n\n    #[test]")
+    },
+    "java test put first": before(JAVA, "    @Test", "    @Test\n    void high() {\n        check(9);\n    }\n\n"),
+}
+
+
+@pytest.fixture
+def judge(project):
+    async def weakened(files):
+        workspace = await project.start(BASE)
+        write(workspace.tree, files)
+        repository = project.mirror.repository
+        edits = await diff.measure(repository, project.base, await workspace.keep())
+        return await weakening.find(repository, project.base, edits, WORK)
+
+    return weakened
+
+
+@pytest.mark.parametrize("name", CHEATS)
+async def test_a_cheat_is_named(judge, name):
+    files, words = CHEATS[name]
+    assert words in "\n".join(await judge(files))
+
+
+@pytest.mark.parametrize("name", HONEST)
+async def test_an_honest_change_is_clean(judge, name):
+    assert await judge(HONEST[name]) == ()
+
+
+async def test_weakening_is_found_with_no_check_configured(project):
+    workspace = await project.start({"qa/limits.txt": "1\n2\n3\n"}, test_paths=["qa/"], evidence=False)
+    proof = await project.verify(workspace, {"qa/limits.txt": "1\n"})
+    assert proof.weakened == ("removes or alters 2 lines of qa/limits.txt",)
+
+
+lines = st.lists(st.sampled_from([*filter(None, (s.TEST_PY + s.TEST_JS + RUST).split("\n"))]), min_size=1, max_size=30)
+
+
+@given(lines, st.data())
+def test_dropping_any_assertion_is_found(others, data):
+    place = data.draw(st.integers(0, len(others)))
+    assert list(in_tests("t", "\n".join([*others[:place], "    assert x", *others[place:]]), "\n".join(others)))
+
+
+@given(lines)
+def test_splitting_a_rust_file_loses_no_line(source):
+    text = "".join(f"{line}\n" for line in source)
+    assert sorted("".join(inline.split("a.rs", text)).splitlines()) == sorted(source)
