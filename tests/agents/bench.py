@@ -9,12 +9,17 @@ from pathlib import Path
 
 from tests.parts import PATH, TOOLS, need
 from towline.agents import Agents
-from towline.agents.protocol import Request
+from towline.agents.protocol import Media, Request
 from towline.home import Home
 from towline.sandbox import Sandbox
 from towline.settings.model import AgentChoice, SandboxSettings
 
 AGENTS_PATH = os.pathsep.join([str(TOOLS / "node22" / "bin"), str(TOOLS / "acp" / "node_modules" / ".bin"), PATH])
+PNG = bytes.fromhex(
+    "89504e470d0a1a0a0000000d4948445200000001000000010802000000907753de0000000c49444154789c63f8cfc0000003010100c9fe92ef"
+    "0000000049454e44ae426082"
+)
+SCREENSHOT = Media("screen.png", "image/png", PNG)
 
 
 def operator_environment(model, folder):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.agents.bench import SCREENSHOT
 from tests.parts import need
 from towline.agents.acp.client import commands_in
 from towline.agents.protocol import FinalText, Questions
@@ -15,12 +16,13 @@ from towline.settings.model import PermissionRule, SandboxSettings
 pytestmark = pytest.mark.anyio
 
 
-async def test_claudes_question_tool_ends_the_run(bench):
+async def test_claude_sees_an_image_and_its_question_tool_ends_the_run(bench):
     bench.use_preset("claude")
     options = [{"label": label, "description": label} for label in ("Red", "Blue")]
     question = {"question": "Which colour?", "header": "Colour", "options": options, "multiSelect": False}
     bench.model.script = steps(Call("AskUserQuestion", {"questions": [question]}))
-    assert await bench.run() == Questions(("Which colour? Options: Red; Blue",))
+    assert await bench.run(media=(SCREENSHOT,)) == Questions(("Which colour? Options: Red; Blue",))
+    assert [said.media for said in bench.model.requests] == [("image/png",)]
 
 
 async def test_codex_triages_with_a_shell_that_reads_and_cannot_write(bench):
@@ -41,7 +43,7 @@ async def test_a_rule_that_codex_cannot_be_held_to_is_refused(bench):
 async def test_a_subscription_in_a_file_needs_consent(bench):
     bench.use_preset("codex")
     bench.as_new_operator(OPENAI_API_KEY="")
-    with pytest.raises(BadSetup, match="no login. Set OPENAI_API_KEY"):
+    with pytest.raises(BadSetup, match=r"no login\. Set OPENAI_API_KEY"):
         await bench.check()
     (login := bench.folder / "operator/.codex/auth.json").parent.mkdir(parents=True)
     login.write_text("{}")
@@ -49,6 +51,13 @@ async def test_a_subscription_in_a_file_needs_consent(bench):
         await bench.check()
     bench.choose(expose_login=True)
     assert "login visible to the agent" in await bench.check()
+
+
+async def test_a_nickname_for_a_model_is_refused(bench):
+    bench.use_preset("claude")
+    bench.choose(model="sonnet")
+    with pytest.raises(BadSetup, match="nickname"):
+        await bench.check()
 
 
 async def test_a_missing_agent_gives_its_install_command(bench):

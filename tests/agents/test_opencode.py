@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from tests.agents.bench import operator_environment, processes_with, until
+from tests.agents.bench import SCREENSHOT, operator_environment, processes_with, until
 from tests.parts import need
-from towline.agents.protocol import FinalText, Media, ProviderOutage, Questions
+from towline.agents.protocol import FinalText, ProviderOutage, Questions
 from towline.core.reports import Access
 from towline.errors import BadSetup, Problem
 from towline.rehearsal.model import Call, Failure, Shell, steps
@@ -18,11 +18,6 @@ from towline.settings.model import PermissionRule, SandboxSettings
 pytestmark = pytest.mark.anyio
 OPTIONS = [{"label": "Red", "description": "warm"}, {"label": "Blue", "description": ""}]
 QUESTION = Call("question", {"questions": [{"question": "Which colour?", "header": "Colour", "options": OPTIONS}]})
-PNG = bytes.fromhex(
-    "89504e470d0a1a0a0000000d4948445200000001000000010802000000907753de0000000c49444154789c63f8cfc0000003010100c9fe92ef"
-    "0000000049454e44ae426082"
-)
-SCREENSHOT = Media("screen.png", "image/png", PNG)
 DAEMON = """
 import asyncio, json, pathlib, sys
 from tests.agents.bench import Agents, Bench, Home

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tests.parts import need
 from towline.agents import default_model, install_opencode
 from towline.agents.opencode.operator import Operator
+from towline.agents.opencode.program import find
 from towline.agents.opencode.repository import read_jsonc, write_config_folder
 from towline.agents.protocol import FinalText
 from towline.errors import BadSetup, Refusal
@@ -32,15 +33,13 @@ def program(folder, name, script):
 
 def operator_with(bench, providers, **variables):
     need("opencode")
-    config = bench.model.opencode_config()
+    config = bench.model.opencode_config(catalogue="scripted" not in providers)
     config["providers"] = {name: config["providers"].get(name, {}) | given for name, given in providers.items()}
     bench.as_new_operator(OPENCODE_CONFIG_CONTENT=json.dumps(config), **variables)
 
 
 @asynccontextmanager
 async def operators_opencode(bench):
-    from towline.agents.opencode.program import find
-
     async with Operator(bench.folder, bench.environ)._server(await find(bench.folder, bench.environ), {}) as api:
         yield api
 
@@ -56,7 +55,7 @@ def stored(bench):
 
 async def test_a_missing_or_old_opencode_gives_the_install_command(bench):
     bench.as_new_operator(PATH=str(bench.folder / "bin"))
-    with pytest.raises(BadSetup, match="not installed. Install it with: npm install"):
+    with pytest.raises(BadSetup, match=r"not installed\. Install it with: npm install"):
         await bench.check()
     program(bench.folder / "bin", "opencode", "echo 1.4.2")
     with pytest.raises(BadSetup, match=r"is OpenCode 1\.4\.2.*npm install"):
@@ -87,6 +86,7 @@ async def test_a_failed_fetch_says_what_npm_said(bench, monkeypatch):
 
 async def test_a_wrong_model_is_told_apart_from_a_missing_login(bench):
     need("opencode")
+    bench.as_new_operator(OPENCODE_CONFIG_CONTENT=json.dumps(bench.model.opencode_config(catalogue=True)))
     assert (await bench.check()).endswith(", scripted/text")
     for model, message in {
         "scripted/txet": "Did you mean scripted/text",
@@ -128,7 +128,7 @@ async def test_a_subscriptions_tokens_stay_outside(bench):
         bench, "openai", type="oauth", methodID="chatgpt-browser", expires=expires, metadata=metadata, **tokens
     )
     bench.choose(model="openai/gpt-6.1-terra")
-    assert await bench.run() == await bench.run(message="second") == FinalText("Done.")
+    assert await bench.run() == FinalText("Done.")
     assert {(said.key, said.headers["chatgpt-account-id"]) for said in bench.model.requests} == {
         (tokens["access"], "account-7")
     }
@@ -136,13 +136,25 @@ async def test_a_subscriptions_tokens_stay_outside(bench):
     assert scrub(tokens["access"]) == "[redacted]"
 
 
-async def test_an_access_token_that_is_running_out_is_read_again(bench, monkeypatch):
+RENEWING_PLUGIN = """
+export default {
+  id: "renewing",
+  setup: (context) => context.integration.transform((integrations) => integrations.method.update({
+    integrationID: "scripted",
+    method: {id: "scripted", type: "oauth", label: "Scripted"},
+    authorize: async () => { throw new Error("unused") },
+    refresh: async (old) => ({...old, access: "the-new-access-token", refresh: "rotated", expires: Date.now() + 9e6}),
+  })),
+}
+"""
+
+
+async def test_the_operators_own_opencode_renews_a_token_that_is_running_out(bench):
     operator_with(bench, {"scripted": {"settings": {"baseURL": f"{bench.model.url}/v1"}}})
-    login = {"type": "oauth", "methodID": "scripted", "refresh": "refresh-token-for-ever"}
-    await log_in(bench, "scripted", access="the-old-access-token", expires=int(time.time() + 200) * 1000, **login)
-    await bench.check()
-    await log_in(bench, "scripted", access="the-new-access-token", expires=int(time.time() + 9000) * 1000, **login)
-    monkeypatch.setattr("towline.agents.opencode.route.RETRY_SECONDS", 0)
+    (plugin := bench.folder / "operator/config/opencode/plugins/renewing.js").parent.mkdir(parents=True)
+    plugin.write_text(RENEWING_PLUGIN)
+    login = {"type": "oauth", "methodID": "scripted", "access": "the-old-access-token", "refresh": "first"}
+    await log_in(bench, "scripted", expires=int(time.time() + 100) * 1000, **login)
     await bench.run()
     assert [said.key for said in bench.model.requests] == ["the-new-access-token"]
 

@@ -43,7 +43,12 @@ def _bring(file: Path, is_program: bool) -> tuple[Path, list[Path]]:
         with file.open("rb") as content:
             if content.read(4) == b"\x7fELF":
                 return file.resolve(), [file.resolve(), *needed_by(file.resolve(), home)]
-    return file, [file]
+    return file.resolve(), [file.resolve()]
+
+
+def mountable(paths: Sequence[Path]) -> list[Path]:
+    """Without what every sandbox shows anyway, and without links, on which nothing can be mounted."""
+    return [path for path in paths if path.exists() and not path.is_symlink() and not within(path, SYSTEM)]
 
 
 def locate(argv: Sequence[str], environ: Mapping[str, str], remedy: str) -> str:
@@ -70,7 +75,7 @@ def job_for(request: Request, sandbox: Sandbox, argv: Sequence[str], mounts: Seq
         if sandbox.confined and _names_a_file(argument):
             file, brought = _bring(Path(argument), is_program=index == 0)
             arguments[index] = str(file)
-            needed += [path for path in brought if path.exists() and not within(path, (*SYSTEM, Path("/etc")))]
+            needed += mountable(brought)
     return Job(
         arguments,
         workspace=request.workspace,

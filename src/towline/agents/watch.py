@@ -15,6 +15,7 @@ from towline.text.visible import printable
 TICK_SECONDS = 0.05
 SHORT_WAIT_SECONDS = 5
 LINE_CHARS = 300
+_SPENT = "The budget is spent, so the agent was stopped"
 
 
 def clean_line(text: str, limit: int = LINE_CHARS) -> str:
@@ -75,7 +76,7 @@ class Watch:
 
     def check_budget(self) -> None:
         if self._spent:
-            raise BudgetSpent("The budget is spent, so the agent was stopped")
+            raise BudgetSpent(_SPENT)
 
     def provider_said(self, failure: UpstreamFailure | None) -> None:
         """One prompt retry is left to the agent. Longer waits are the engine's, which holds no slot for them."""
@@ -121,7 +122,7 @@ class Watch:
         while True:
             await asyncio.sleep(TICK_SECONDS)
             if self._spent:
-                self.end(BudgetSpent())
+                self.end(BudgetSpent(_SPENT))
             if gateway:
                 self.provider_said(gateway.failure)
             if self.commands:

@@ -16,7 +16,7 @@ from towline.agents.acp.conversation import Conversation
 from towline.agents.acp.login import Login, find_login
 from towline.agents.acp.presets import PRESETS, Arrangement, Occasion, Preset
 from towline.agents.briefing import Briefing
-from towline.agents.launch import EXPOSED, in_a_fixed_folder, job_for, launch, locate, refuse_stranger
+from towline.agents.launch import EXPOSED, in_a_fixed_folder, job_for, launch, locate, mountable, refuse_stranger
 from towline.agents.permissions import Policy
 from towline.agents.protocol import Request
 from towline.agents.watch import Watch, clean_line
@@ -26,6 +26,7 @@ from towline.sandbox.toolchains import needed_by
 from towline.settings.model import AgentChoice
 
 OLDEST_NODE = 22
+_ALIASES = ("default", "opus", "sonnet", "haiku", "auto", "pro", "flash")
 _AUTH_REQUIRED = -32000
 
 
@@ -46,7 +47,7 @@ class Acp:
         node = self._node(preset)
         if str(node) == os.path.realpath(shutil.which("node") or ""):
             return job  # A job's PATH is the daemon's.
-        needed = [Mount(path) for path in needed_by(node, Path.home()) if path.exists()]
+        needed = [Mount(path) for path in mountable(needed_by(node, Path.home()))]
         return replace(job, mounts=[*job.mounts, *needed], path=[node.parent])
 
     async def check(self, choice: AgentChoice, sandbox: Sandbox) -> str:
@@ -107,7 +108,12 @@ class Acp:
 
 
 def _model(choice: AgentChoice, preset: Preset) -> str:
-    return (choice.model or preset.model).strip().removeprefix(f"{preset.provider}/")
+    model = (choice.model or preset.model).strip().removeprefix(f"{preset.provider}/")
+    if model.lower() in _ALIASES:
+        raise BadSetup(
+            f'"{model}" is a nickname, which has no price. Set agent.model to a name such as {preset.model}.'
+        )
+    return model
 
 
 async def _hang_up(agent: ClientSideConnection) -> None:

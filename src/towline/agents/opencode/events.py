@@ -6,7 +6,7 @@ from typing import Literal
 
 from towline.agents.briefing import note
 from towline.agents.opencode.api import Gone, Json
-from towline.agents.opencode.server import unreadable
+from towline.agents.opencode.server import SURPRISES, unreadable
 from towline.agents.opencode.session import Session
 from towline.agents.protocol import Questions, Stopped
 from towline.agents.watch import Watch
@@ -55,7 +55,7 @@ class Follower:
                     await self._handle(event["type"], event["data"])
         except (Problem, Stopped) as ending:
             self._watch.end(ending)
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
+        except SURPRISES as error:
             self._watch.end(unreadable(error))
 
     async def _handle(self, kind: str, data: Json) -> None:

@@ -3,11 +3,10 @@
 import asyncio
 import json
 import secrets
-import socket
 import tempfile
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,8 +14,10 @@ from towline.agents.opencode.api import START_SECONDS, Api, Gone, Json, announce
 from towline.agents.opencode.program import Program, find, on_the_host
 from towline.agents.opencode.repository import read_jsonc
 from towline.errors import BadSetup, Problem
+from towline.sandbox.cleanup import to_the_end
 
 FRESH_SECONDS = 600
+RENEW_AGAIN_SECONDS = 30
 # OpenCode would take a forge token for a Copilot login.
 _NOT_PASSED = ("TOWLINE_", "GITHUB_TOKEN", "GH_TOKEN")
 
@@ -43,33 +44,46 @@ def _name(model: Json) -> str:
     return f"{model['providerID']}/{model['id']}"
 
 
+async def _refuse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with suppress(OSError), closing(writer):
+        await reader.readline()
+        writer.write(b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+        await reader.read()
+
+
 class Operator:
     def __init__(self, tools: Path, environ: Mapping[str, str]) -> None:
         self.environ = {name: value for name, value in environ.items() if not name.startswith(_NOT_PASSED)}
         self._tools = tools
         self._known: Setup | None = None
+        self._renewed_at = 0.0
         self._lock = asyncio.Lock()
 
     def forget(self) -> None:
         """After a refusal, so that a new login or model is seen at the next try."""
         self._known = None
 
-    async def setup(self, max_age: float = FRESH_SECONDS, renew: Json | None = None) -> Setup:
+    async def setup(self, renew: Json | None = None) -> Setup:
         """`renew` is a model whose access token is running out."""
         async with self._lock:
-            if self._known and time.time() - self._known.read_at < max_age:
+            if renew and time.time() - self._renewed_at > RENEW_AGAIN_SECONDS:
+                self._renewed_at = time.time()
+            elif self._known and time.time() - self._known.read_at < FRESH_SECONDS:
                 return self._known
-            program = await find(self._tools, self.environ)
-            try:
-                async with asyncio.timeout(2 * START_SECONDS):
-                    if renew:
-                        await self._renew(program, renew)
-                    self._known = await self._read(program)
-            except (Gone, TimeoutError) as error:
-                raise BadSetup(
-                    f"OpenCode did not start ({error}). Run opencode once, and mend what it reports."
-                ) from None
+            # Killed in the middle of renewing a token, OpenCode would lose the operator's login.
+            self._known = await to_the_end(self._discover(renew))
             return self._known
+
+    async def _discover(self, renew: Json | None) -> Setup:
+        program = await find(self._tools, self.environ)
+        try:
+            async with asyncio.timeout(2 * START_SECONDS):
+                if renew:
+                    await self._renew(program, renew)
+                return await self._read(program)
+        except (Gone, TimeoutError) as error:
+            said = str(error) or "no answer"
+            raise BadSetup(f"OpenCode did not start ({said}). Run opencode once, and mend what it reports.") from None
 
     async def _read(self, program: Program) -> Setup:
         async with self._server(program, {}) as api:
@@ -88,15 +102,14 @@ class Operator:
 
     async def _renew(self, program: Program, model: Json) -> None:
         # OpenCode renews a token as it is about to use it, and only its own database may hold the new pair.
-        # So it is made to call the model at a port of ours where nobody listens, which costs nothing.
-        with socket.socket() as deaf:
-            deaf.bind(("127.0.0.1", 0))
-            nowhere = {"settings": {"baseURL": f"http://127.0.0.1:{deaf.getsockname()[1]}"}}
-            overrides = {model["providerID"]: nowhere | {"models": {model["id"]: nowhere}}}
+        # So it is made to call the model at a port of ours that refuses, which costs nothing.
+        async with await asyncio.start_server(_refuse, "127.0.0.1", 0) as decoy:
+            ours = {"settings": {"baseURL": f"http://127.0.0.1:{decoy.sockets[0].getsockname()[1]}"}}
+            overrides = {model["providerID"]: ours | {"models": {model["id"]: ours}}}
             async with self._server(program, overrides) as api:
                 ask = {"prompt": ".", "model": {"providerID": model["providerID"], "id": model["id"]}}
-                with suppress(Problem, TimeoutError):
-                    await asyncio.wait_for(api.call("POST", "experimental/generate/text", ask), 35)
+                with suppress(Problem):
+                    await api.call("POST", "experimental/generate/text", ask)
 
     @asynccontextmanager
     async def _server(self, program: Program, providers: Json) -> AsyncIterator[Api]:
@@ -118,5 +131,4 @@ class Operator:
                 assert server.stdout
                 async with connect(await announced_url(server.stdout), password) as api:
                     yield api
-                # Killed in the middle of renewing a token, it would lose the operator's login.
                 await server.communicate(b"")

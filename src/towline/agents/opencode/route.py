@@ -17,8 +17,6 @@ from towline.text.secrets import remember
 
 RENEW_SECONDS = 240
 """Inside the five minutes in which OpenCode itself renews a token."""
-RETRY_SECONDS = 30
-"""How soon to try again when the token was not renewed."""
 _SECRET = re.compile(r"(?i)key$|secret|password|credential|authorization|cookie|accesskey|token$")
 _COPIED = ("modelID", "family", "name", "package", "compatibility", "body", "capabilities", "variants", "cost", "limit")
 _CLOUD_VARIABLES = ("AWS_", "AZURE_", "GOOGLE_", "VERTEX_")
@@ -133,6 +131,7 @@ class Route:
         elif self.key:
             settings["apiKey"] = self.key
         provider = {"package": model.get("package"), "settings": settings, "headers": headers}
+        provider |= {"canonical": self.model["canonical"]} if "canonical" in self.model else {}
         return {self.model["providerID"]: provider | {"models": {self.model["id"]: model | {"settings": settings}}}}
 
     def credential(self, gateway: Gateway | None) -> Json | None:
@@ -207,5 +206,5 @@ async def renewed(route: Route, choice: AgentChoice, operator: Operator) -> Rout
         return route
     same = choice.model_copy(update={"model": route.name + (f"#{route.variant}" if route.variant else "")})
     if (route := _route(same, await operator.setup(), operator.environ)).expiring:
-        route = _route(same, await operator.setup(max_age=RETRY_SECONDS, renew=route.model), operator.environ)
+        route = _route(same, await operator.setup(renew=route.model), operator.environ)
     return route

@@ -19,8 +19,10 @@ from towline.sandbox import Gateway, Mount, Sandbox
 _SWITCHED_OFF = ("MODELS_FETCH", "AUTOUPDATE", "FREE_MODELS", "PROJECT_CONFIG", "FILEWATCHER", "CLAUDE_CODE")
 _PLUGINS_OFF = (
     *("provider.ollama", "provider.lmstudio", "provider.vllm"),
-    *("tools", "tool.schedule", "tool.artifact", "browser", "config.mcp"),
+    *("tools", "tool.schedule", "tool.artifact", "tool.image-generate", "browser", "config.mcp"),
 )
+SURPRISES = (LookupError, TypeError, ValueError, AttributeError)
+"""What comes of a reply in another shape, from a later OpenCode or from one that the agent has bent."""
 _BUILT_IN_AGENTS = ("build", "plan", "general", "explore")
 _AGENT_KEYS = ("system", "description", "steps", "permissions")
 
@@ -67,6 +69,11 @@ async def serve(request: Request, sandbox: Sandbox, route: Route, gateway: Gatew
         "OPENCODE_CONFIG_CONTENT": json.dumps(_config(request, route, gateway)),
     }
     mounts = [data, config]
+    credential = route.credential(gateway)
+    if gateway and not credential:
+        # Loading the catalogue of all models is half of OpenCode's start, and ours is declared in full.
+        (config.source / "no-models").write_text("{}")
+        env["OPENCODE_MODELS_PATH"] = str(sandbox.inside(config) / "no-models")
     if not gateway:
         env |= route.exposed_variables()
         mounts += route.exposed_files()
@@ -81,11 +88,13 @@ async def serve(request: Request, sandbox: Sandbox, route: Route, gateway: Gatew
                 # A stored login beats the configured key, and the one from the last run has been revoked.
                 for stale in await api.get("credential"):
                     await api.call("DELETE", f"credential/{stale['id']}")
-                if credential := route.credential(gateway):
+                if credential:
                     await api.call("POST", "credential", credential)
                 yield Server(api, Policy.of(request, sandbox, job.workspace), socket, password)
         except Gone:
             raise await running.failure("OpenCode") from None
+        except SURPRISES as error:
+            raise unreadable(error) from error
 
 
 def unreadable(error: Exception) -> Problem:

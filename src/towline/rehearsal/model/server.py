@@ -39,8 +39,8 @@ class ScriptedModel:
     def url(self) -> str:
         return f"http://127.0.0.1:{self._server.server_port}"
 
-    def opencode_config(self) -> Json:
-        """An operator's `opencode.json` for this model. Each call costs $0.0045."""
+    def opencode_config(self, catalogue: bool = False) -> Json:
+        """An operator's `opencode.json`. Each call costs $0.0045. The catalogue of real models takes long to load."""
         model = {"cost": {"input": 3, "output": 15}, "limit": {"context": 200_000, "output": 8000}}
         inputs = {"text": ["text"], "vision": ["text", "image"]}
         provider = {
@@ -48,8 +48,9 @@ class ScriptedModel:
             "settings": {"baseURL": f"{self.url}/v1", "apiKey": self.key},
             "models": {name: model | {"capabilities": {"input": kinds}} for name, kinds in inputs.items()},
         }
-        local = [f"-opencode.provider.{name}" for name in ("ollama", "lmstudio", "vllm")]
-        return {"model": self.name, "providers": {"scripted": provider}, "plugins": local}
+        off = [f"-opencode.provider.{name}" for name in ("ollama", "lmstudio", "vllm")]
+        off += [] if catalogue else ["-opencode.models.dev"]
+        return {"model": self.name, "providers": {"scripted": provider}, "plugins": off}
 
     def environment(self, scratch: Path) -> dict[str, str]:
         """The variables of an operator whose agents know only this model. OpenCode keeps its files in `scratch`."""
