@@ -71,7 +71,9 @@ class Operator:
             elif self._known and time.time() - self._known.read_at < FRESH_SECONDS:
                 return self._known
             # Killed in the middle of renewing a token, OpenCode would lose the operator's login.
-            self._known = await to_the_end(self._discover(renew))
+            discovery = asyncio.create_task(self._discover(renew))
+            await to_the_end(asyncio.wait([discovery]))
+            self._known = discovery.result()
             return self._known
 
     async def _discover(self, renew: Json | None) -> Setup:
