@@ -5,7 +5,7 @@ done = await sandbox.run(Job(["pytest", "-q"], workspace=clone, cache=cache), ti
 """
 
 from towline.sandbox.gateway import Gateway
-from towline.sandbox.job import HOME, WORKSPACE, Completed, Ending, Job, Mount
+from towline.sandbox.job import HOME, PIP_FOLDER, WORKSPACE, Completed, Ending, Job, Mount
 from towline.sandbox.process import Process
 from towline.sandbox.runner import Sandbox
 from towline.sandbox.upstream import UpstreamFailure
@@ -13,6 +13,7 @@ from towline.sandbox.usage import Price, Usage
 
 __all__ = [
     "HOME",
+    "PIP_FOLDER",
     "WORKSPACE",
     "Completed",
     "Ending",

@@ -11,6 +11,7 @@ from towline.sandbox.gateway import Gateway
 WORKSPACE = Path("/workspace")
 HOME = Path("/home/agent")
 CACHE = Path("/cache")
+PIP_FOLDER = ".towline-pip"
 
 Ending = Literal["timeout", "silence", "memory", "processes"]
 
@@ -49,6 +50,11 @@ class Job:
     """Send standard error to standard output, in the order written."""
     path: Sequence[Path] = ()
     """Folders, as the job sees them, to put before the operator's PATH."""
+    keep_pip_installs: bool = False
+    """What pip installs outside a venv goes to `PIP_FOLDER` in the workspace, for later jobs that also set this.
+
+    Python runs start-up code from there, so leave it off for an agent that judges somebody else's files.
+    """
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from towline.errors import BadSetup
 from towline.sandbox import diagnosis
 from towline.sandbox.addresses import Endpoint
 from towline.sandbox.environment import Environment
-from towline.sandbox.job import CACHE, HOME, WORKSPACE, Job, Mount
+from towline.sandbox.job import CACHE, HOME, PIP_FOLDER, WORKSPACE, Job, Mount
 from towline.sandbox.network import HOSTNAME, Network
 from towline.sandbox.scratch import scratch_folder
 from towline.sandbox.toolchains import too_wide, toolchain_paths, uv_pythons, within
@@ -109,7 +109,10 @@ class Confined:
             command += ["--bind" if mount.writable else "--ro-bind", str(mount.source.absolute()), str(mount.place)]
         command += [word for target in sealed for word in ("--remount-ro", target)]
         command += ["--chdir", str(WORKSPACE), str(daemon_python()), "-I", "-S", str(SUPERVISOR_INSIDE)]
-        env = self._environment.variables(_joined([*job.path, *self._path]), HOME, CACHE, job.env)
+        # With the system's folders read-only, pip falls back to the "user" ones.
+        user_base = WORKSPACE / PIP_FOLDER if job.keep_pip_installs else HOME / ".local"
+        path = _joined([*job.path, user_base / "bin", *self._path])
+        env = self._environment.variables(path, HOME, CACHE, {"PYTHONUSERBASE": str(user_base), **job.env})
         doors = self._network.doors([*job.host_ports, *([job.gateway.port] if job.gateway else [])])
         return Launch(command, env, descriptors=descriptors, doors=doors, gauged=gauged)
 

@@ -107,16 +107,22 @@ class Sandbox:
         launch = self._layout.launch(job, held)
         control, theirs = map(held.enter_context, socket.socketpair())
         path = held.enter_context(scratch_folder()) / "inward" if job.inward_port else None
+        switchboard = Switchboard()
+        stack.push_async_callback(switchboard.close)
+
+        async def spawn(passed: list[int]) -> Process:
+            process = Process(await _spawn(launch, passed, job.merge_output), control, path)
+            stack.push_async_callback(process.close)
+            return process
+
         with ExitStack() as given:
             passed, inward = [given.enter_context(theirs).fileno()], None
             if path:
                 door = given.enter_context(socket.create_server(str(path), family=socket.AF_UNIX))
                 passed.append(door.fileno())
                 inward = (door.fileno(), job.inward_port)
-            process = Process(await _spawn(launch, passed, job.merge_output), control, path)
-            switchboard = Switchboard()
-            stack.push_async_callback(switchboard.close)
-            stack.push_async_callback(process.close)
+            # Cancelled halfway, asyncio's own clean-up can wait for ever.
+            process = await to_the_end(spawn(passed))
         # Through the socket, the job's arguments and variables stay out of the host's process list.
         order = {
             "argv": [os.fspath(word) for word in job.argv],

@@ -5,7 +5,6 @@ In a sandbox it is process 1, so the kernel does the rest. It is run as a script
 hence the bare `_socket`, `_signal` and `_thread`: their wrappers would double its start-up time.
 """
 
-# ruff: noqa: PTH
 # ruff: noqa: PTH123, PTH208
 import _signal  # type: ignore[import-not-found]
 import _socket

@@ -37,7 +37,7 @@ def failure_of(status: int, headers: Mapping[str, str], body: bytes) -> Upstream
     event = next(iter(events_in(body)), {})
     said = at(event, "error", "message") or event.get("message") or event.get("error") or event.get("detail") or text
     message = " ".join(str(said).split())[:500] or f"HTTP {status}"
-    return UpstreamFailure(_kind(status, text), message, status, _retry_after(headers, text))
+    return UpstreamFailure(_kind(status, text, message), message, status, _retry_after(headers, text))
 
 
 def failure_in_stream(event: Event) -> UpstreamFailure:
@@ -45,7 +45,14 @@ def failure_in_stream(event: Event) -> UpstreamFailure:
     return failure_of(code if isinstance(code, int) else 200, {}, json.dumps(event).encode())
 
 
-def _kind(status: int, text: str) -> Kind:
+def _kind(status: int, text: str, message: str) -> Kind:
+    if status in (400, 404, 413, 422):
+        # These quote the request, and an agent must not be able to pause all work by choosing its words.
+        if message.startswith(("Your credit balance", "You have reached your specified", "Billing hard limit")):
+            return "quota"
+        return (
+            "auth" if message.startswith(("API key not valid", "API key expired", "Incorrect API key")) else "rejected"
+        )
     if status == 402 or OUT_OF_CREDIT.search(text):
         return "quota"
     if status in (401, 403) or BAD_KEY.search(text):

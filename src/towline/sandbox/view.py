@@ -23,6 +23,8 @@ CREDENTIALS = (
     *(".cargo/credentials", ".cargo/credentials.toml", ".m2/settings.xml", ".gradle/gradle.properties"),
     *(".local/share/opencode", ".local/share/uv/credentials", ".local/share/keyrings", ".claude", ".codex", ".gemini"),
 )
+# After `pip install`, this rewrites pyenv's shims. They are read-only inside, and the command would count as failed.
+PYENV_HOOK = "pyenv.d/exec/pip-rehash.bash"
 
 
 def daemon_python() -> Path:
@@ -53,7 +55,7 @@ class View:
                 self._binds[target] = source
             elif source != target and target not in self._binds:
                 continue  # The link is visible, and what it leads to has its own entry.
-            secrets = [source / name for name in CREDENTIALS if _is_credential(source, name)]
+            secrets = [source / name for name in (*CREDENTIALS, PYENV_HOOK) if _is_credential(source, name)]
             for secret in (*self._hidden, *(path.resolve() for path in secrets if path.resolve() not in named)):
                 if secret != source and secret.is_relative_to(source):
                     self._covers.add(target / secret.relative_to(source))
