@@ -111,8 +111,8 @@ class Confined:
         command += ["--chdir", str(WORKSPACE), str(daemon_python()), "-I", "-S", str(SUPERVISOR_INSIDE)]
         # With the system's folders read-only, pip falls back to the "user" ones.
         user_base = WORKSPACE / PIP_FOLDER if job.keep_pip_installs else HOME / ".local"
-        path = _joined([*job.path, user_base / "bin", *self._path])
-        env = self._environment.variables(path, HOME, CACHE, {"PYTHONUSERBASE": str(user_base), **job.env})
+        search = _joined([*job.path, user_base / "bin", *self._path])
+        env = self._environment.variables(search, HOME, CACHE, {"PYTHONUSERBASE": str(user_base), **job.env})
         doors = self._network.doors([*job.host_ports, *([job.gateway.port] if job.gateway else [])])
         return Launch(command, env, descriptors=descriptors, doors=doors, gauged=gauged)
 
