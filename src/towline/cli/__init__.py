@@ -8,6 +8,10 @@ from cyclopts import App, CycloptsError
 from towline.errors import BadSetup, Problem
 
 COMMANDS = {
+    "init": "setting_up:init",
+    "doctor": "setting_up:doctor",
+    "labels": "setting_up:labels",
+    "demo": "rehearsing:demo",
     "run": "daemon:run",
     "solve": "daemon:solve",
     "status": "watching:status",

@@ -1,6 +1,7 @@
 """The engine: every event is committed here, and whatever follows from a commit starts here."""
 
 import asyncio
+import contextvars
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -85,7 +86,8 @@ class Engine:
         self.durable.close()
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work)
+        # DBOS would take a task that inherits its caller's context for part of the caller's workflow.
+        task = asyncio.create_task(work, context=contextvars.Context())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         if self.stopping:
