@@ -26,3 +26,30 @@ def stand_in(*, dir: Path, port: int = 0, user: Annotated[tuple[str, ...], Param
     if "" in users or not set(users.values()) <= {"admin", "maintain", "write", "triage", "read", "none"}:
         raise BadSetup("--user takes NAME:admin, NAME:write or NAME:read.")
     serve(port, dir, users)
+
+
+def demo(
+    *,
+    repo: Path | None = None,
+    issue: str | None = None,
+    model: str | None = None,
+    web: Annotated[bool, Parameter(negative="")] = False,
+) -> None:
+    """Watch an issue become a merged pull request, on a local imitation of GitHub.
+
+    Parameters
+    ----------
+    repo
+        Rehearse on a copy of this checkout, with your own model. Default: a sample project and a scripted model.
+    issue
+        With --repo, what to do. Its first line is the title.
+    model
+        With --repo, as provider/model. Default: the one in towline.toml, or OpenCode's own.
+    web
+        Open the dashboard, and keep it open until Ctrl-C.
+    """
+    if (repo is None) != (issue is None) or (model and repo is None):
+        raise BadSetup("To rehearse on your own repository, give both --repo PATH and --issue TEXT.")
+    from towline.cli import rehearsing_demo
+
+    rehearsing_demo.main(repo, issue, model, web=web)
