@@ -23,6 +23,9 @@ async def test_claude_sees_an_image_and_its_question_tool_ends_the_run(bench):
     bench.model.script = steps(Call("AskUserQuestion", {"questions": [question]}))
     assert await bench.run(media=(SCREENSHOT,)) == Questions(("Which colour? Options: Red; Blue",))
     assert [said.media for said in bench.model.requests] == [("image/png",)]
+    bench.model.script = steps("Red.")
+    assert await bench.run(message="reply") == FinalText("Red.")
+    assert bench.model.requests[-1].texts("model"), "it remembers having asked"
 
 
 async def test_codex_triages_with_a_shell_that_reads_and_cannot_write(bench):

@@ -58,7 +58,7 @@ class Client:
     def __init__(self, policy: Policy, watch: Watch, unmetered: str | None) -> None:
         self.on_first_work: Callable[[], None] | None = None
         self.listening = False
-        """False while a loaded session's history is played back."""
+        """False while a loaded session's history is played back, and once the run is ending."""
         self.refused = False
         self._policy = policy
         self._watch = watch
@@ -119,7 +119,7 @@ class Client:
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        verdict = self._policy.judge_call(*_asked(self._note_call(tool_call)))
+        verdict = self.listening and self._policy.judge_call(*_asked(self._note_call(tool_call)))
         if isinstance(verdict, Access):
             self._watch.end(Stopped(verdict))
         else:

@@ -35,6 +35,7 @@ class Conversation:
         self._client = client
         self._briefing = briefing
         self._arrangement = arrangement
+        self._busy: str | None = None
         self._place: dict[str, Any] = {"cwd": str(policy.places.workspace), "mcp_servers": [], **arrangement.session}
 
     async def _earlier_session(self, able: schema.AgentCapabilities) -> str | None:
@@ -76,9 +77,16 @@ class Conversation:
             with watch.waiting("attachments"):
                 words = await self._briefing.words(takes, history=bool(earlier))
         self._client.listening, self._client.on_first_work = True, lambda: self._remember(session)
+        self._busy = session
         text = await self._prompt(session, words)
+        self._busy = None
         self._remember(session)
         return text
+
+    async def interrupt(self) -> None:
+        self._client.listening = False
+        if self._busy:
+            await self._agent.cancel(session_id=self._busy)
 
     async def _prompt(self, session: str, words: Words) -> str:
         for _ in range(MAX_REFUSALS):

@@ -1,5 +1,6 @@
 """One run of an ACP agent."""
 
+import asyncio
 import os
 import shutil
 from collections.abc import Awaitable, Callable, Mapping
@@ -21,7 +22,7 @@ from towline.agents.permissions import Policy
 from towline.agents.protocol import Request
 from towline.agents.watch import Watch, clean_line
 from towline.errors import BadSetup, Problem, Refusal
-from towline.sandbox import HOME, Gateway, Job, Mount, Price, Sandbox
+from towline.sandbox import HOME, Gateway, Job, Mount, Price, Process, Sandbox
 from towline.sandbox.toolchains import needed_by
 from towline.settings.model import AgentChoice
 
@@ -92,10 +93,11 @@ class Acp:
             agent = acp.connect_to_agent(
                 cast(acp.Client, client), running.process.stdin, running.process.stdout, use_unstable_protocol=True
             )
-            stack.push_async_callback(_hang_up, agent)
+            conversation = Conversation(agent, client, briefing, arrangement, policy)
+            stack.push_async_callback(_hang_up, agent, conversation, running.process, arrangement.goodbye_seconds)
             async with watch.guard(gateway):
                 try:
-                    return await Conversation(agent, client, briefing, arrangement, policy).take_turn(watch)
+                    return await conversation.take_turn(watch)
                 except ConnectionError:
                     raise await running.failure(preset.title if preset else "The agent") from None
                 except acp.RequestError as error:
@@ -116,8 +118,15 @@ def _model(choice: AgentChoice, preset: Preset) -> str:
     return model
 
 
-async def _hang_up(agent: ClientSideConnection) -> None:
-    with suppress(ConnectionError):
+async def _hang_up(agent: ClientSideConnection, conversation: Conversation, process: Process, seconds: float) -> None:
+    """Agents write their history lazily. Killed at once, one would forget its own last question or answer."""
+    with suppress(OSError, TimeoutError):
+        async with asyncio.timeout(seconds):
+            await conversation.interrupt()
+            process.stdin.close()
+            await process.wait()
+    process.end()
+    with suppress(OSError):
         await agent.close()
 
 

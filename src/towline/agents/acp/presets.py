@@ -33,6 +33,8 @@ class Arrangement:
     session: Mapping[str, Any] = field(default_factory=dict)
     """The `_meta` of its session."""
     mode: str | None = None
+    goodbye_seconds: float = 2
+    """How long it may take to save its history and leave."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,8 @@ def _codex(occasion: Occasion) -> Arrangement:
         config |= {"permissions": {"towline": profile}, "default_permissions": "towline"}
         mode = "permission-profile:towline"
     files = {".codex/config.toml": tomlkit.dumps(config), ".codex/rules/towline.rules": _codex_prompts(occasion.rules)}
-    return Arrangement({"INITIAL_AGENT_MODE": mode, "NO_BROWSER": "1"}, files)
+    # It saves as it goes, and its adapter lingers for two seconds.
+    return Arrangement({"INITIAL_AGENT_MODE": mode, "NO_BROWSER": "1"}, files, goodbye_seconds=0.2)
 
 
 def _gemini(occasion: Occasion) -> Arrangement:

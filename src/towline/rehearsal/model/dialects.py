@@ -51,8 +51,11 @@ def _media_type(part: Json) -> str | None:
 def _said(role: str, content: Any) -> Iterator[Message]:
     if role in ("assistant", "model"):
         yield Message("model", _text(content))
+    elif role == "user":
+        # Prompts with no answer between them arrive as parts of one message.
+        yield from (Message("user", part["text"]) for part in _parts(content) if "text" in part)
     elif text := _text(content):
-        yield Message("user" if role == "user" else "tool" if role == "tool" else "system", text)
+        yield Message("tool" if role == "tool" else "system", text)
     yield from (Message("media", kind) for part in _parts(content) if (kind := _media_type(part)))
 
 
