@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -34,6 +35,8 @@ class Background:
     patch: str = ""
     patch_since_review: str = ""
     proof: Proof | None = None
+    code_folder: Path | None = None
+    """For work on the wiki."""
 
 
 def _sealed(text: str, limit_bytes: int) -> str:

@@ -22,6 +22,7 @@ def has_turns(move: Move) -> bool:
 def take_turn(move: Move, cause: Cause, trouble: str, detail: str = "") -> None:
     if has_turns(move):
         move.ticket.turn += 1
+        move.ticket.work = replace(move.ticket.work, cause=move.ticket.work.cause or cause)
         move.start(Prepare(cause))
     else:
         move.fail(f"{trouble}, and the limit of {max_turns(move)} turns is reached", detail)
@@ -52,7 +53,7 @@ def _with_queued_feedback(move: Move, cause: Cause | None) -> Cause | None:
     if isinstance(cause, Feedback):
         cause = Feedback(cause.notes + ticket.feedback)
         threads = dict.fromkeys([*ticket.work.threads, *(note.spot.thread for note in cause.notes if note.spot)])
-        ticket.work = replace(ticket.work, threads=tuple(threads))
+        ticket.work = replace(ticket.work, threads=tuple(threads), cause=cause)
     if isinstance(cause, Feedback | TheIssue):
         ticket.feedback = ()
     return cause

@@ -6,7 +6,7 @@ from towline.core import attempts, coding, reviewing, verifying
 from towline.core.events import FinishedByHand, Observed, Order
 from towline.core.move import Move
 from towline.core.stances import Asking, Blocked, Closed, Failed, Finished, Retrying, Stopping, Watching, Working
-from towline.core.steps import AgentStep, Code, Conclude, Merge, Prepare, Publish, Rest, Review, Verify
+from towline.core.steps import AgentStep, Code, Conclude, Merge, Prepare, Publish, Rest, Review, SlotStep, Verify
 from towline.core.utterances import utterances
 
 
@@ -29,6 +29,20 @@ def resume(move: Move) -> None:
 def resume_published(move: Move) -> None:
     assert move.ticket.publication
     reviewing.review(move, move.ticket.publication.commit)
+
+
+def lose_workspace(move: Move) -> None:
+    """What was not pushed is done again, from the last pushed commit."""
+    ticket, step, stance = move.ticket, move.ticket.step, move.ticket.stance
+    ticket.work = replace(ticket.work, workspace=ticket.work.workspace + 1)
+    if not isinstance(step, SlotStep | Publish):
+        return
+    if isinstance(step, Verify | Publish):
+        ticket.step = step = Prepare(ticket.work.cause)
+    if isinstance(stance, Stopping):
+        move.come_to(stance.then)
+    elif isinstance(stance, Working) or (isinstance(stance, Asking) and stance.about == "push"):
+        move.repeat(step)
 
 
 def cancel_round(move: Move) -> None:

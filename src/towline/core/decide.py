@@ -35,6 +35,8 @@ def decide(ticket: Ticket, event: events.Event, policy: Policy, now: float) -> D
                 move.ticket.wake_at = None
                 move.wants_look = not isinstance(ticket.stance, Retrying)
                 attempts.retry_if_due(move)
+        case events.WorkspaceLost():
+            control.lose_workspace(move)
         case events.Began():
             attempts.begin(move, event)
         case events.Ended():

@@ -75,6 +75,11 @@ class Tick:
 
 
 @dataclass(frozen=True)
+class WorkspaceLost:
+    """The machine that had the workspace is gone, and with it the steps that were working there."""
+
+
+@dataclass(frozen=True)
 class DayUse:
     """Today's spending on the repository."""
 
@@ -200,4 +205,4 @@ class Assigned:
     kind: str | None = None
 
 
-Event = Observed | Vanished | Tick | Began | Ended | Order | FinishedByHand | Assigned
+Event = Observed | Vanished | Tick | WorkspaceLost | Began | Ended | Order | FinishedByHand | Assigned

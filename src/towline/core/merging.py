@@ -76,6 +76,8 @@ def _weigh_commit(move: Move, publication: Publication, seen: Observed, facts: P
 
 
 def _ci_now(move: Move, seen: Observed, facts: PullFacts) -> Ci:
+    if move.ticket.work.wiki:
+        return Ci("green", "A wiki has no CI")
     record = move.ticket.ci
     # Marking a draft ready can start more checks, so the time for them to appear begins then.
     since = None if facts.pull.draft else record.since or move.now
@@ -142,7 +144,8 @@ def _merge(move: Move, publication: Publication, facts: PullFacts) -> None:
 
 def merged(move: Move, commit: str) -> None:
     assert move.ticket.publication
-    move.start(Conclude("merged", f"Merged #{move.ticket.publication.pull} at {commit[:7]}"))
+    what = "Pushed the wiki" if move.ticket.work.wiki else f"Merged #{move.ticket.publication.pull}"
+    move.start(Conclude("merged", f"{what} at {commit[:7]}"))
 
 
 def not_merged(move: Move, step: Merge, outcome: NotMerged) -> None:

@@ -74,6 +74,8 @@ def _step_ended(move: Move, step: steps.Step, outcome: events.Outcome) -> None:
             verifying.published(move, publication)
         case steps.Publish(), events.BranchMoved():
             move.start(steps.Prepare(None))
+        case steps.Merge(), events.BranchMoved():
+            move.start(steps.Prepare(None, merge_base=True))
         case steps.PostTriage(report), events.Done():
             triaging.posted(move, report)
         case steps.PostReview() as post, events.Done():

@@ -87,7 +87,7 @@ def start_round(move: Move, cause: Cause, *, discard: bool = False) -> None:
     ticket.round += 1
     ticket.turn, ticket.decided, ticket.gate = 0, (), None
     ticket.once -= {"watching"}
-    ticket.work = replace(ticket.work, session=move.new_session())
+    ticket.work = replace(ticket.work, session=move.new_session(), cause=cause)
     move.start(Prepare(cause, discard=discard))
 
 

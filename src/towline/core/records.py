@@ -6,6 +6,7 @@ from typing import Literal
 from towline.core.facts import GHOST, Person
 from towline.core.proof import Proof
 from towline.core.reports import Finding, TriageReport
+from towline.core.steps import Cause
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,11 @@ class Work:
     pinned: bool = False
     workspace: int = 0
     """Rises when the work must go on in a fresh workspace."""
+    wiki: bool = False
+    """The work is on the wiki repository, where the issue stands in for a pull request."""
     session: str = ""
+    cause: Cause | None = None
+    """What the work since the last publication is for."""
     plan: str = ""
     title: str = ""
     first_report: str = ""

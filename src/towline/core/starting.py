@@ -64,13 +64,14 @@ def _fresh_work(move: Move, seen: Observed) -> None:
     workspace = earlier.workspace + 1 if earlier.pinned else earlier.workspace
     if seen.issue.is_pull and pull:
         ticket.work = Work(branch=pull.branch, base=pull.base, pinned=True, workspace=workspace, title=pull.title)
-    elif ticket.publication and pull and pull.state == "open":
+    elif ticket.publication and pull and pull.state == "open" and not earlier.wiki:
         ticket.work = replace(earlier, workspace=workspace, plan="")
     else:
         # The old branch may still hold what was merged or turned down.
         suffix = f"-{workspace + 1}" if ticket.publication else ""
         branch = f"towline/issue-{ticket.number}{suffix}" if suffix or not earlier.branch else earlier.branch
-        ticket.work = Work(branch=branch, base=_named_base(move, seen), workspace=workspace)
+        wiki = ticket.job == "change" and ticket.kind == "wiki" and move.settings.work.wiki
+        ticket.work = Work(branch, base=None if wiki else _named_base(move, seen), workspace=workspace, wiki=wiki)
         ticket.publication, ticket.ci, ticket.round = None, CiRecord(), 0
 
 
@@ -87,6 +88,7 @@ def start_change(move: Move, seen: Observed, requester: Person | None, kind: str
 
 def start_triage(move: Move, seen: Observed, requester: Person | None) -> None:
     take_up(move, seen, "change", requester)
+    move.ticket.work = replace(move.ticket.work, wiki=False)
     move.start(Triage(session=move.new_session()))
 
 

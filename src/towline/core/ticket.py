@@ -79,6 +79,11 @@ class Ticket:
         return self.brief.kind or (self.triage.report.kind if self.triage else None)
 
     @property
+    def pull(self) -> int | None:
+        """The pull request that Towline opened."""
+        return self.publication.pull if self.publication and not self.work.wiki else None
+
+    @property
     def is_live(self) -> bool:
         return not isinstance(self.stance, stances.Idle | stances.Finished | stances.Closed)
 

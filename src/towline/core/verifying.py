@@ -19,7 +19,9 @@ def lacks_demonstration(kind: str | None, proof: Proof) -> bool:
 
 def verified(move: Move, proof: Proof) -> None:
     ticket = move.ticket
-    if not proof.changes:
+    if not proof.changes and ticket.origin.task and not ticket.publication:
+        move.start(Conclude("completed", "Nothing needed changing", ticket.work.first_report))
+    elif not proof.changes:
         planning.keep_for_another_try(move)
         outcome = "the pull request would be empty" if ticket.publication else "there is no pull request"
         move.block(f"The agent made no change, so {outcome}", ticket.work.latest_report or ticket.work.first_report)
@@ -52,7 +54,7 @@ def published(move: Move, publication: Publication) -> None:
     said = f"Dealt with in {publication.commit[:7]}." if is_new else "I left this as it is; my comment below says why."
     for thread in ticket.work.threads:
         move.send(AnswerThread(publication.pull, thread, said))
-    ticket.work = replace(ticket.work, threads=(), retitled=False)
+    ticket.work = replace(ticket.work, threads=(), retitled=False, cause=None)
     if ticket.brief.is_pull:
         reason = f"The branch is at {publication.commit[:7]}, which passed the configured checks"
         move.start(Conclude("answered", reason, ticket.work.latest_report))

@@ -10,6 +10,7 @@ from towline.agents.prompting import Background
 from towline.agents.protocol import Media
 from towline.core.steps import AgentStep, Code, Feedback, Note, Plan, Review, Triage, role_of
 from towline.core.utterances import discussion
+from towline.effects import wiki
 from towline.effects.context import Context
 from towline.effects.observing import observe
 from towline.effects.triaging import similar_issues
@@ -53,29 +54,30 @@ async def _from_forge(context: Context, step: AgentStep) -> tuple[list[Note], tu
     heard = list(discussion(ticket, seen, site.policy, with_reporter=isinstance(step, Triage)))
     if isinstance(step, Review):
         return heard, (), []
-    texts = [visible(text) for text in (ticket.brief.body, *(note.text for note in heard)) if "://" in text]
+    linking = [text for text in (ticket.brief.body, *(note.text for note in heard)) if "://" in text]
+    texts = await asyncio.to_thread(lambda: list(map(visible, linking))) if linking else []
     files, left_out = await site.forge.attachments(ticket.number, texts) if texts else ([], [])
     return heard, tuple(Media(file.name, file.media_type, file.content) for file in files), left_out
 
 
 async def _from_git(context: Context, step: AgentStep) -> Briefing:
-    site, ticket, mirror = context.site, context.ticket, context.site.mirror
-    background = Background(site.base_of(ticket))
+    ticket, mirror, background = context.ticket, context.mirror, Background(context.base)
     if isinstance(step, Plan):
         return Briefing(background, (), {}, None)
     has_workspace = isinstance(step, Code) or (isinstance(step, Review) and ticket.publication is not None)
-    base = await site.tip(background.base, fresh=not has_workspace)
+    base = await context.base_tip(fresh=not has_workspace)
     rules, files, titles = await asyncio.gather(
         mirror.house_rules(base), mirror.agent_files(base), mirror.subjects(base)
     )
-    background = replace(background, house_rules=rules, recent_titles=titles)
+    code = await wiki.code_to_read(context) if ticket.work.wiki else None
+    background = replace(background, house_rules=rules, recent_titles=titles, code_folder=code)
     if isinstance(step, Code):
         return Briefing(background, (), files, None)
 
     commit = base
-    if ticket.brief.is_pull or (ticket.publication and not context.workspace.exists):
-        ref = f"refs/pull/{ticket.publication.pull if ticket.publication else ticket.number}/head"
-        commit = (await mirror.fetch(ref)).get(ref, base) if ticket.brief.is_pull or isinstance(step, Review) else base
+    if ticket.brief.is_pull or (isinstance(step, Review) and ticket.pull and not context.workspace.exists):
+        ref = f"refs/pull/{ticket.pull or ticket.number}/head"
+        commit = (await mirror.fetch(ref)).get(ref, base)
     if isinstance(step, Review):
         commit = step.commit
         if ticket.publication:

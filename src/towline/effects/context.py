@@ -9,12 +9,18 @@ from towline.core.events import Event
 from towline.core.move import Decision
 from towline.core.ticket import Ticket
 from towline.effects.site import Site
+from towline.errors import Refusal
+from towline.forge.guard import may_write
 from towline.store import posts, tickets
 from towline.text.secrets import scrub
 from towline.text.visible import printable
-from towline.workspace import Workspace
+from towline.workspace import Mirror, Workspace
 
 LOG_BYTES = 20_000_000
+
+
+def missing_branch(branch: str) -> Refusal:
+    return Refusal(f"There is no branch `{branch}`. Create it, or name another with `/base NAME`")
 
 
 class Loop(Protocol):
@@ -44,6 +50,26 @@ class Context:
     @property
     def workspace(self) -> Workspace:
         return self.site.workspace(self.ticket, self.log)
+
+    @property
+    def mirror(self) -> Mirror:
+        return self.site.mirror_of(self.ticket)
+
+    @property
+    def base(self) -> str:
+        return self.site.base_of(self.ticket)
+
+    async def base_tip(self, *, fresh: bool = False) -> str:
+        """Unless `fresh`, as of the last fetch."""
+        ref = f"refs/heads/{self.base}"
+        known = {} if fresh else await self.mirror.refs()
+        if commit := known.get(ref) or (await self.mirror.fetch(ref)).get(ref):
+            return commit
+        raise missing_branch(self.base)
+
+    async def push(self, commit: str, branch: str) -> bool:
+        await may_write()
+        return await self.workspace.push(commit, branch)
 
     def message(self, template: str, /, key: str | None = None, **values: object) -> str:
         settings = self.site.policy.settings

@@ -24,7 +24,9 @@ NOTICE_SECONDS = 30
 
 async def say(context: Context, errand: Say) -> None:
     patch = await _ci_patch(context) if errand.topic == "push" else ""
-    await ensure_comment(context, errand.number, context.message(errand.topic, say=errand, patch=patch))
+    await ensure_comment(
+        context, errand.number, context.message(errand.topic, say=errand, patch=patch, wiki=context.ticket.work.wiki)
+    )
 
 
 async def _ci_patch(context: Context) -> str:
@@ -32,7 +34,7 @@ async def _ci_patch(context: Context) -> str:
     step = context.ticket.step
     if not isinstance(step, Publish):
         return ""
-    files = f"\n{await context.site.mirror.patch(step.proof.base_commit, step.proof.commit, 2_000_000)}".split(
+    files = f"\n{await context.mirror.patch(step.proof.base_commit, step.proof.commit, 2_000_000)}".split(
         "\ndiff --git "
     )
     return "\n".join(
@@ -41,7 +43,7 @@ async def _ci_patch(context: Context) -> str:
 
 
 async def summon(context: Context, errand: Summon) -> None:
-    can_be_asked = errand.login and errand.login != context.site.repository.me.login
+    can_be_asked = context.ticket.pull and errand.login != context.site.repository.me.login
     asked = (
         can_be_asked and errand.login and await context.site.forge.request_review(errand.notice.number, errand.login)
     )

@@ -4,8 +4,9 @@ import asyncio
 from dataclasses import replace
 
 from towline import messages
-from towline.core.events import Diagnosis, Done, Interrupted, NotMerged
+from towline.core.events import BranchMoved, Diagnosis, Done, Interrupted, NotMerged
 from towline.core.steps import Conclude, Diagnose, Merge, Rerun
+from towline.effects import wiki
 from towline.effects.context import Context
 from towline.effects.ensuring import ensure_comment
 from towline.errors import Refusal
@@ -18,7 +19,7 @@ LOG_BYTES = 12_000
 async def diagnose(context: Context, step: Diagnose) -> Diagnosis:
     forge = context.site.forge
     failures = await asyncio.gather(*(forge.explain(step.commit, check) for check in step.checks))
-    on_base = await forge.checks(context.site.base_of(context.ticket))
+    on_base = await forge.checks(context.base)
     red = {check.name for check in on_base if check.state == "failed"}
     return Diagnosis(
         tuple(replace(f, log=excerpt(scrub(f.log), LOG_BYTES), red_on_base=f.check.name in red) for f in failures)
@@ -33,7 +34,7 @@ async def rerun(context: Context, step: Rerun) -> Done:
     return Done()
 
 
-async def merge(context: Context, step: Merge) -> Done | NotMerged | Interrupted:
+async def merge(context: Context, step: Merge) -> Done | NotMerged | BranchMoved | Interrupted:
     site, ticket = context.site, context.ticket
     assert ticket.publication
     number = ticket.publication.pull
@@ -43,6 +44,8 @@ async def merge(context: Context, step: Merge) -> Done | NotMerged | Interrupted
         await context.loop.look_now(site, ticket.number)
         if not await context.is_current():
             return Interrupted()
+        if ticket.work.wiki:
+            return await wiki.push(context, step.commit)
         pull = await site.forge.pull(number)
         declined = None
         if pull.state == "open":
@@ -61,6 +64,6 @@ async def conclude(context: Context, step: Conclude) -> Done:
     closes = step.ending in ("merged", "completed", "investigated") and not ticket.brief.is_pull
     if closes and (await forge.issue(ticket.number)).open:
         await forge.close_issue(ticket.number, "completed")
-    if step.ending == "merged" and ticket.publication:
-        await forge.delete_branch(ticket.work.branch, (await forge.pull(ticket.publication.pull)).head)
+    if step.ending == "merged" and ticket.pull:
+        await forge.delete_branch(ticket.work.branch, (await forge.pull(ticket.pull)).head)
     return Done()

@@ -7,7 +7,7 @@ from typing import TypeVar
 from towline.core import labels
 from towline.core.commands import may_address_us
 from towline.core.events import Observed, PullFacts
-from towline.core.facts import BranchRules, Check, Comment, Issue, Label, Person, Review
+from towline.core.facts import GHOST, BranchRules, Check, Comment, Issue, Label, Person, Pull, Review
 from towline.core.ticket import Ticket
 from towline.core.utterances import utterances
 from towline.effects.children import read_children
@@ -71,9 +71,12 @@ async def _read(site: Site, ticket: Ticket) -> Observed:
 
 async def _read_own_pull(site: Site, ticket: Ticket) -> tuple[PullFacts, list[Comment]]:
     assert ticket.publication
-    forge, number = site.forge, ticket.publication.pull
+    forge, number, commit = site.forge, ticket.publication.pull, ticket.publication.commit
+    if ticket.work.wiki:
+        proposal = Pull(number, "", "", GHOST, commit, ticket.work.branch, site.base_of(ticket), mergeability="clean")
+        return PullFacts(proposal, commit=commit), []
     facts, rules, comments, inline = await asyncio.gather(
-        read_pull(site, number, ticket.publication.commit if ticket.is_live else None),
+        read_pull(site, number, commit if ticket.is_live else None),
         forge.rules(site.base_of(ticket)) if ticket.is_live else _just(BranchRules()),
         forge.comments(number),
         forge.inline_comments(number),

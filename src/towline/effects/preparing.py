@@ -6,17 +6,19 @@ from towline import messages
 from towline.core.events import Prepared
 from towline.core.proof import Proof
 from towline.core.steps import Prepare, TheIssue
-from towline.effects.context import Context
-from towline.effects.site import missing_branch
+from towline.effects import wiki
+from towline.effects.context import Context, missing_branch
 from towline.errors import Refusal
 
 
 async def prepare(context: Context, step: Prepare) -> Prepared:
     site, ticket, workspace = context.site, context.ticket, context.workspace
-    base, branch = site.base_of(ticket), ticket.work.branch
-    is_first = not ticket.work.pinned
+    is_first, branch = not ticket.work.pinned, ticket.work.branch
+    base = await wiki.branch_of(site) if ticket.work.wiki and is_first else context.base
     fetched, rivals, _ = await asyncio.gather(
-        site.mirror.fetch(f"refs/heads/{base}", f"refs/heads/{branch}"), _rivals(context), _check_rules(context, base)
+        context.mirror.fetch(f"refs/heads/{base}", f"refs/heads/{branch}"),
+        _rivals(context),
+        _check_rules(context, base),
     )
     if rivals and ticket.brief.requester is None and ticket.origin.master is None:
         return Prepared(base, rivals=rivals)
@@ -31,7 +33,7 @@ async def prepare(context: Context, step: Prepare) -> Prepared:
     await workspace.create(remote if remote and (ticket.publication or ticket.brief.is_pull) else tip, branch)
     conflicts = await workspace.merge(remote, f"Merge the new commits of {branch}") if remote else ()
     if step.discard and ticket.publication:
-        await workspace.revert_to(await site.mirror.repository.fork_point(tip, remote or ticket.publication.commit))
+        await workspace.revert_to(await context.mirror.repository.fork_point(tip, remote or ticket.publication.commit))
     if not conflicts and (step.merge_base or step.discard):
         conflicts = await workspace.merge(tip, f"Merge {base} into {branch}")
 
@@ -53,7 +55,11 @@ async def _rivals(context: Context) -> tuple[int, ...]:
 
 
 async def _check_rules(context: Context, base: str) -> None:
-    if (await context.site.forge.rules(base)).signed_commits and not context.site.settings.work.signing_key:
+    if (
+        not context.ticket.work.wiki
+        and (await context.site.forge.rules(base)).signed_commits
+        and not context.site.settings.work.signing_key
+    ):
         raise Refusal(f"The rules of `{base}` require signed commits. Set `work.signing_key` in towline.toml")
 
 
@@ -62,14 +68,13 @@ async def _was_rewritten(context: Context, remote: str | None) -> bool:
     publication, workspace = context.ticket.publication, context.workspace
     if not (publication and remote and remote != publication.commit and workspace.exists):
         return False
-    if await context.site.mirror.repository.fork_point(remote, publication.commit) == publication.commit:
+    if await context.mirror.repository.fork_point(remote, publication.commit) == publication.commit:
         return False
     return not await workspace.has_unpushed_work()
 
 
 async def verify(context: Context) -> Proof:
-    site, ticket = context.site, context.ticket
-    base = await site.tip(site.base_of(ticket), fresh=False)
+    ticket, base = context.ticket, await context.base_tip()
     # A person's commits were fetched when the workspace was prepared; any others are Towline's own.
-    remote = (await site.mirror.refs()).get(f"refs/heads/{ticket.work.branch}")
+    remote = (await context.mirror.refs()).get(f"refs/heads/{ticket.work.branch}")
     return await context.workspace.verify(base, remote, messages.plain(ticket.work.title or ticket.brief.title))

@@ -9,6 +9,7 @@ from towline.core.facts import Pull
 from towline.core.proof import Proof
 from towline.core.records import Publication
 from towline.core.verifying import lacks_demonstration
+from towline.effects import wiki
 from towline.effects.context import Context
 from towline.effects.ensuring import ensure_comment
 from towline.errors import Outage, Problem
@@ -21,11 +22,13 @@ MAX_BODY_BYTES = 65_000
 
 async def publish(context: Context, proof: Proof) -> Publication | BranchMoved:
     site, ticket = context.site, context.ticket
+    if ticket.work.wiki:
+        return await wiki.propose(context, proof)
     pull = await _existing(context)
     if pull and pull.state != "open":
         await context.loop.look_now(site, ticket.number)
         raise Outage(f"#{pull.number} is {pull.state}", retry_after=1)
-    if not await context.workspace.push(proof.commit, ticket.work.branch):
+    if not await context.push(proof.commit, ticket.work.branch):
         return BranchMoved()
     if ticket.brief.is_pull:
         assert pull
@@ -77,7 +80,7 @@ async def _open(context: Context, proof: Proof) -> Pull:
     content = _description(context, proof)
     await _about_to_write(context, content)
     body = markers.write_block("", BLOCK, content)
-    return await site.forge.create_pull(work.branch, site.base_of(context.ticket), messages.plain(work.title), body)
+    return await site.forge.create_pull(work.branch, context.base, messages.plain(work.title), body)
 
 
 async def _caught_up(context: Context, pull: Pull, commit: str) -> Pull | None:

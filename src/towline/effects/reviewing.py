@@ -7,7 +7,7 @@ from towline.core.reports import Finding
 from towline.core.reviewing import approves, is_deferred
 from towline.core.steps import PostReview
 from towline.effects.context import Context
-from towline.effects.ensuring import ensure, ensure_issue, is_marked
+from towline.effects.ensuring import ensure, ensure_comment, ensure_issue, is_marked
 from towline.forge.protocol import InlineNote
 
 
@@ -42,16 +42,16 @@ async def post_review(context: Context, step: PostReview) -> Done:
             await site.forge.create_review(pull, step.commit, whole, [])
         return pull
 
-    await ensure(context, key, find, create)
+    await (ensure_comment(context, pull, whole, key) if ticket.work.wiki else ensure(context, key, find, create))
     return Done()
 
 
 async def _on_the_diff(context: Context, step: PostReview) -> dict[Finding, InlineNote]:
     """One note outside the diff would make the forge turn down the whole review."""
-    site, findings = context.site, step.report.findings
-    if not any(finding.path and finding.line for finding in findings):
+    findings = step.report.findings
+    if context.ticket.work.wiki or not any(finding.path and finding.line for finding in findings):
         return {}
-    lines = await site.mirror.commentable_lines(await site.tip(site.base_of(context.ticket), fresh=False), step.commit)
+    lines = await context.mirror.commentable_lines(await context.base_tip(), step.commit)
     return {
         finding: InlineNote(finding.path, finding.line, context.message("finding", finding=finding))
         for finding in findings

@@ -1,5 +1,6 @@
 """One run of an agent, from its briefing to a report that has been checked against the facts."""
 
+import asyncio
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -51,7 +52,7 @@ def request_for(context: Context, step: AgentStep, tree: Path | None, meter: Met
         follow_up="",
         state=site.home.ticket(ticket.key) / "sessions" / step.session,
         workspace=tree,
-        readable=site.mirror.readable if tree else (),
+        readable=context.mirror.readable if tree else (),
         cache=site.cache_for(ticket) if role not in ("plan", "triage") else None,
         charge=meter.charge,
         activity=context.log,
@@ -67,7 +68,7 @@ async def run_agent(context: Context, step: AgentStep) -> Outcome:
     if isinstance(step, Code) and not context.workspace.exists:
         await prepare(context, Prepare(step.cause))
     briefing = await brief(context, step)
-    prompt, follow_up = prompts(context.ticket, step, briefing.background, site.settings)
+    prompt, follow_up = await asyncio.to_thread(prompts, context.ticket, step, briefing.background, site.settings)
     async with checkout(context, step, briefing.commit) as tree:
         request = replace(
             request_for(context, step, tree, meter),
@@ -76,6 +77,8 @@ async def run_agent(context: Context, step: AgentStep) -> Outcome:
             repository_files=briefing.agent_files,
             media=briefing.media,
         )
+        if code := briefing.background.code_folder:
+            request = replace(request, readable=(*request.readable, *site.mirror.readable, code))
         try:
             answer = await site.agents.run(request, site.sandbox)
         except BudgetSpent as error:

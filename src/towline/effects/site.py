@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from towline.agents import Agents
 from towline.core.facts import Person
 from towline.core.policy import Policy
 from towline.core.ticket import Ticket
-from towline.errors import Refusal
 from towline.forge.protocol import Forge, Repository
 from towline.home import Home
 from towline.sandbox import Sandbox
@@ -43,6 +43,18 @@ class Site:
             settings = settings.model_copy(update={"mention": f"@{self.repository.app_name.lower()}"})
         return Policy(settings, self.repository.me.id, self.horizon)
 
+    @cached_property
+    def wiki(self) -> Mirror:
+        url = f"{self.repository.clone_url.removesuffix('.git')}.wiki.git"
+        return Mirror(self.home.repository(self.name) / "wiki.git", url, self.forge.git_token)
+
+    @property
+    def author(self) -> str:
+        return self.settings.work.author or f"{self.repository.me.login} <{self.repository.my_email}>"
+
+    def mirror_of(self, ticket: Ticket) -> Mirror:
+        return self.wiki if ticket.work.wiki else self.mirror
+
     def key(self, number: int) -> str:
         return f"{self.name}#{number}"
 
@@ -56,8 +68,10 @@ class Site:
 
     def workspace(self, ticket: Ticket, log: Callable[[str], None], generation: int | None = None) -> Workspace:
         path = self.home.ticket(ticket.key) / f"workspace-{ticket.work.workspace if generation is None else generation}"
-        author = self.settings.work.author or f"{self.repository.me.login} <{self.repository.my_email}>"
-        return Workspace(path, self.mirror, self.sandbox, self.settings.work, self.cache_for(ticket), author, log)
+        work = self.settings.work
+        if ticket.work.wiki:
+            work = work.model_copy(update={"setup": (), "format": (), "checks": ()})
+        return Workspace(path, self.mirror_of(ticket), self.sandbox, work, self.cache_for(ticket), self.author, log)
 
     async def with_permissions(self, people: Iterable[Person]) -> dict[Person, Person]:
         async def asked(person: Person) -> Person:
@@ -65,15 +79,3 @@ class Site:
 
         unique = list(dict.fromkeys(people))
         return dict(zip(unique, await asyncio.gather(*map(asked, unique)), strict=True))
-
-    async def tip(self, branch: str, *, fresh: bool) -> str:
-        """Unless `fresh`, as of the last fetch."""
-        ref = f"refs/heads/{branch}"
-        known = {} if fresh else await self.mirror.refs()
-        if commit := known.get(ref) or (await self.mirror.fetch(ref)).get(ref):
-            return commit
-        raise missing_branch(branch)
-
-
-def missing_branch(branch: str) -> Refusal:
-    return Refusal(f"There is no branch `{branch}`. Create it, or name another with `/base NAME`")

@@ -10,6 +10,7 @@ from httpx2 import URL, Response
 from towline.errors import BadSetup, Outage, Problem, Refusal
 from towline.forge.cache import Page, size_of
 from towline.forge.connection import Connection, Credential
+from towline.forge.guard import may_write
 from towline.forge.protocol import Gone
 from towline.forge.readers import Reader
 from towline.forge.replies import call_of, failure, same_origin, time_of
@@ -150,6 +151,8 @@ class Client:
         send = self.connection.ask if repeatable or method == "GET" else self.connection.send
         self.connection.limit.check()
         token = await self.token()
+        if method != "GET" and not repeatable:
+            await may_write()
         reply = await send(method, url, token, body, headers)
         # Nothing was done under a rejected token, so even a write can go again.
         if reply.status_code == 401 and self.credential.discard(token):

@@ -29,9 +29,9 @@ def _markdown(text: str, limit_bytes: int = REPORT_BYTES) -> Clean:
     return Clean(shorten(defuse(scrub(text)).strip("\n"), limit_bytes))
 
 
-def _log(text: str) -> Clean:
+def _log(text: str, limit_bytes: int = LOG_BYTES) -> Clean:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return _markdown(f"{fence}text\n{text.strip()}\n{fence}", LOG_BYTES)
+    return _markdown(f"{fence}text\n{text.strip()}\n{fence}", limit_bytes)
 
 
 def _code(text: str) -> Clean:

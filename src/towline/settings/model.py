@@ -109,6 +109,7 @@ class AgentSettings(AgentChoice):
 class WorkSettings(Section):
     base: str | None = None
     approve_plans: bool = False
+    wiki: bool = False
     setup: tuple[Argv, ...] = ()
     format: tuple[Argv, ...] = ()
     checks: tuple[Argv, ...] = ()

@@ -53,7 +53,7 @@ def summary(ticket: Ticket) -> dict[str, Any]:
         "url": ticket.brief.url,
         "kind": ticket.kind,
         "ending": ticket.stance.ending if isinstance(ticket.stance, Finished) else None,
-        "pr": publication.pull if publication else None,
+        "pr": ticket.pull,
         "head": publication.commit if publication else None,
         "round": ticket.round,
         "turn": ticket.turn,

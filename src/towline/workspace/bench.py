@@ -37,7 +37,9 @@ class Bench:
         self.log(f"$ {command}")
         mounts = [Mount(path) for path in self.mirror.readable]
         env = {"CI": "true"} if ci else {}
-        job = Job(argv, workspace=tree, cache=self.cache, mounts=mounts, env=env, merge_output=True)
+        job = Job(
+            argv, workspace=tree, cache=self.cache, mounts=mounts, env=env, merge_output=True, keep_pip_installs=True
+        )
         done = await self.sandbox.run(job, timeout=self.work.timeout_seconds)
         run = await read_run(command, done, self.sandbox.workspace_inside(tree))
         for line in run.excerpt.splitlines():

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from towline.errors import Problem, Refusal
+from towline.sandbox import PIP_FOLDER
 from towline.workspace import disk
 from towline.workspace.extras import LFS_FILTER, Extras
 from towline.workspace.mirror import Mirror
@@ -21,7 +22,16 @@ from towline.workspace.repository import GITLINK, lay_out
 MAX_FILES = 20_000
 MAX_BYTES = 512 * 1024 * 1024
 # Left by running the code, in repositories that forgot to ignore them.
-RUNTIME_FILES = ("__pycache__/", "*.pyc", "*.egg-info/", "/node_modules/", "/.venv/", ".coverage", ".DS_Store")
+RUNTIME_FILES = (
+    "__pycache__/",
+    "*.pyc",
+    "*.egg-info/",
+    "/node_modules/",
+    "/.venv/",
+    ".coverage",
+    ".DS_Store",
+    f"/{PIP_FOLDER}/",
+)
 _CONFIG = {
     **LFS_FILTER,
     "checkout.workers": "0",
