@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
+from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from towline.store import outbox
 
 Enqueue = Callable[[Connection, str, str], None]
 
 
-def admit(connection: Connection, host: str, repos: Collection[str], slots: int, enqueue: Enqueue) -> bool:
+def choose(connection: Connection, host: str, repos: Collection[str], slots: int) -> list[Row[Any]]:
     """Slots go by priority, then to the repository that holds the fewest, then to whoever has waited longest."""
     holders = [row for row in outbox.dispatched(connection, host) if row.needs_slot]
     held, busy = Counter(row.repo for row in holders), {row.key for row in holders}
@@ -22,7 +23,12 @@ def admit(connection: Connection, host: str, repos: Collection[str], slots: int,
         chosen.append(row := min(free, key=lambda row: (row.priority, held[row.repo])))
         held[row.repo] += 1
         busy.add(row.key)
+    return chosen
+
+
+def admit(connection: Connection, host: str, repos: Collection[str], slots: int, enqueue: Enqueue) -> bool:
+    chosen = choose(connection, host, repos, slots)
     for row in chosen:
-        if outbox.claim(connection, row, host, dispatch := uuid4().hex):
-            enqueue(connection, row.id, dispatch)
+        outbox.claim(connection, row, host, dispatch := uuid4().hex)
+        enqueue(connection, row.id, dispatch)
     return bool(chosen)

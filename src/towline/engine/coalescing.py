@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 import structlog
@@ -45,6 +46,11 @@ class Coalescer:
             self._active[key] = asyncio.Event()
             self._spawn(self._serve(site, number, key))
 
+    def remind(self, site: Site, number: int) -> None:
+        """As `want`, for a wish that is not new: it leaves a run under way, or a wait after a failure, alone."""
+        if site.key(number) not in self._active:
+            self.want(site, number)
+
     async def now(self, site: Site, number: int) -> None:
         """Waits for a run that begins after this call, and raises what it raises."""
         self.want(site, number)
@@ -66,8 +72,9 @@ class Coalescer:
             self._asked.setdefault(key, [])
             # A new request ends the wait early, since it may be what mends the fault.
             wait = REFUSED_WAIT if isinstance(error, Refusal) else back_off(failures, error)
-            await asyncio.wait([asked := asyncio.ensure_future(self._active[key].wait())], timeout=wait)
-            asked.cancel()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait):
+                    await self._active[key].wait()
             failures += 1
         del self._active[key]
 

@@ -7,12 +7,12 @@ from sqlalchemy import Connection
 
 from towline.core import budget
 from towline.core.decide import decide
-from towline.core.events import Began, Delay, Ended, Event, Order, Outcome
+from towline.core.events import Began, Delay, Ended, Event, Interrupted, Order, Outcome, WorkspaceLost
 from towline.core.move import Decision
 from towline.core.policy import Policy
-from towline.core.steps import AgentStep, role_of
+from towline.core.steps import AgentStep, Publish, SlotStep, role_of
 from towline.core.ticket import Ticket
-from towline.store import ledger, outbox, tickets
+from towline.store import hosts, ledger, outbox, repositories, tickets
 from towline.store.outbox import Pending
 
 
@@ -55,11 +55,29 @@ def end(connection: Connection, pending: Pending, dispatch: str, outcome: Outcom
     return _decide(connection, ticket, Ended(pending.serial, outcome, usd), policy, now)
 
 
+def adopt(connection: Connection, repo: str, number: int, policy: Policy) -> Committed | None:
+    """Frees a ticket from its dead host, dropping the steps that needed the workspace there but not their cost."""
+    now = time.time()
+    ticket = tickets.lock(connection, repo, number, now)
+    if not hosts.set_free(connection, ticket.key):
+        return None
+    dropped = [each for each in outbox.of_ticket(connection, ticket.key) if isinstance(each[2], SlotStep | Publish)]
+    adopted = _decide(connection, ticket, WorkspaceLost(), policy, now)
+    for effect_id, serial, _ in dropped:
+        outbox.drop(connection, effect_id)
+        if usd := ledger.cost(connection, effect_id):
+            paid = _decide(connection, adopted.decision.ticket, Ended(serial, Interrupted(), usd), policy, now)
+            adopted = Committed(ticket, paid.decision, is_news=True)
+    return adopted
+
+
 def _decide(connection: Connection, ticket: Ticket, event: Event, policy: Policy, now: float) -> Committed:
     decision = decide(ticket, event, policy, now)
     after = decision.ticket
     is_news = after != ticket and tickets.save(connection, ticket, after, _name(event), now)
     outbox.add(connection, after, decision.effects, _priority(after, event), now)
+    if decision.look:
+        repositories.want_looks(connection, after.repo, [after.number], now)
     return Committed(ticket, decision, is_news)
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 from sqlalchemy import Connection
 
-from towline.store.database import Database
+from towline.store.database import KEEP_IN_TOUCH, Database
 
 # DBOS strands unfinished workflows when either changes. A workflow of a new shape gets a new name, beside this one.
 VERSION = "1"
@@ -36,6 +36,9 @@ class Durable:
                 "enable_otlp": False,
                 "log_level": "ERROR",
                 "notification_listener_polling_interval_sec": 30,
+                "use_listen_notify": False,
+                "sys_db_pool_size": 5,
+                "db_engine_kwargs": {"connect_args": dict(KEEP_IN_TOUCH)} if database.is_shared else None,
             }
         )
 
@@ -75,6 +78,11 @@ class Durable:
             workflow_ids=list(dispatches), status=["ENQUEUED", "PENDING"], load_input=False, load_output=False
         )
         return {workflow.workflow_id for workflow in found}
+
+    async def cancel(self, dispatches: list[str]) -> None:
+        """A dead host's workflows would otherwise count as unfinished, and never be pruned."""
+        if dispatches:
+            await DBOS.cancel_workflows_async(dispatches)
 
     async def prune(self, before: float) -> None:
         """Finished workflows hold nothing that our own tables lack."""

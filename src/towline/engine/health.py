@@ -28,3 +28,6 @@ class Health:
 
     def error(self, repo: str) -> str | None:
         return "; ".join(self._errors[repo].values()) or None
+
+    def error_of(self, repo: str, part: str) -> str | None:
+        return self._errors[repo].get(part)

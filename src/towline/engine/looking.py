@@ -1,7 +1,6 @@
 """One look at a subject: observe it, and let `core` decide."""
 
 import re
-import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,7 +20,13 @@ if TYPE_CHECKING:
 
 
 async def look(engine: "Engine", site: Site, number: int, horizon: float | None = None) -> None:
-    key, began = site.key(number), time.time()
+    async with engine.lease.holding(f"look {site.key(number)}"):
+        await _look(engine, site, number, horizon)
+
+
+async def _look(engine: "Engine", site: Site, number: int, horizon: float | None) -> None:
+    key = site.key(number)
+    wanted_at = await site.database.read(repositories.look_wanted_at, key)
     ticket = await site.database.read(tickets.get, key) or Ticket(site.name, number, born=0)
     status_comment = await site.database.read(posts.get, key, status_key(ticket))
     event: Observed | Vanished | None = None
@@ -39,7 +44,7 @@ async def look(engine: "Engine", site: Site, number: int, horizon: float | None 
         engine.shows.want(site, number)
 
     def settle(connection: Connection) -> committing.Committed | None:
-        repositories.looked(connection, key, began)
+        repositories.looked(connection, key, wanted_at)
         return committing.commit(connection, site.name, number, event, site.policy) if event else None
 
     await engine.commit(site, settle)

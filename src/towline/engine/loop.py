@@ -5,6 +5,7 @@ import contextvars
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -19,12 +20,14 @@ from towline.effects.context import Context
 from towline.effects.showing import show
 from towline.effects.site import Site
 from towline.engine import committing
-from towline.engine.admission import admit
+from towline.engine.admission import admit, choose
 from towline.engine.coalescing import Coalescer
 from towline.engine.committing import Committed
 from towline.engine.durable import Durable
+from towline.engine.fleet import Fleet
 from towline.engine.health import Health
 from towline.engine.intake import worth_a_look
+from towline.engine.lease import Lease
 from towline.engine.looking import look
 from towline.engine.patience import explain
 from towline.engine.performing import Performer
@@ -32,13 +35,20 @@ from towline.engine.polling import Poller
 from towline.forge.protocol import Activity, Gone
 from towline.forge.webhook import Delivery
 from towline.home import Home
-from towline.store import outbox, repositories, tickets
-from towline.store.database import Database
+from towline.store import hosts, outbox, repositories, signals, tickets
+from towline.store.database import Database, Unreachable
+from towline.store.signals import Signal
 
 P = ParamSpec("P")
 T = TypeVar("T")
 STATUS_EVERY = 2.5
+MOST_NAMED = 50
+STOP_PATIENCE = 10.0
 log = structlog.get_logger()
+
+
+def _nothing(connection: Connection) -> None:
+    """For a transaction that only admits."""
 
 
 class Engine:
@@ -46,13 +56,15 @@ class Engine:
         self.home, self.database, self.host, self.slots = home, database, host, slots
         self.sites: dict[str, Site] = {}
         self.health = Health()
+        self.lease = Lease(database, host, self.spawn)
+        self.fleet = Fleet(self)
         self.looks = Coalescer(partial(look, self), self.spawn)
         self.shows = Coalescer(self._show, self.spawn, rest=STATUS_EVERY)
         self.poller = Poller(self, poll)
         self.performer = Performer(self)
         self.durable = Durable(database, host, self.performer.perform, self.performer.report)
         self.listeners: set[Callable[[Ticket], None]] = set()
-        """Called after each change that people would see."""
+        """Called after each change that people would see, whichever host made it."""
         self.started = asyncio.Event()
         self.stopping = False
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -60,6 +72,7 @@ class Engine:
 
     async def start(self, sites: list[Site]) -> None:
         await self.durable.launch()
+        await self.fleet.join()
         for site in sites:
             await self.add(site)
         self.started.set()
@@ -69,21 +82,32 @@ class Engine:
         """Takes up whatever was under way in the repository, and whatever happened there meanwhile."""
         self.sites[site.name] = site
         self.poller.stale = True
+        await self.fleet.adopt(site)
+        await self.resume(site)
         for row in await self.database.read(tickets.live, self.host, [site.name]):
             self.looks.want(site, row.number)
+        await self.admit()
+
+    async def resume(self, site: Site) -> None:
+        """Starts the looks and status edits that the store says are due."""
         for key in await self.database.read(repositories.wanted_looks, [site.name]):
-            self.looks.want(site, int(key.rpartition("#")[2]))
+            self.looks.remind(site, int(key.rpartition("#")[2]))
         for number in await self.database.read(tickets.unshown, site.name):
-            self.shows.want(site, number)
-        await self.commit(site, lambda _: None)
+            self.shows.remind(site, number)
 
     async def stop(self) -> None:
         """Ends agents and checks. Their effects stay unfinished, and the next start carries them on."""
         self.stopping = True
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        self.durable.close()
+        # A cancellation can be swallowed by a library, or by a clean-up that raises in its place.
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks, timeout=STOP_PATIENCE)
+        try:
+            with suppress(Unreachable):
+                await self.database.write(hosts.let_go, self.host)
+        finally:
+            self.durable.close()
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         # DBOS would take a task that inherits its caller's context for part of the caller's workflow.
@@ -120,61 +144,95 @@ class Engine:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> Committed | None:
+        return await self.transact(change, *args, **kwargs)
+
+    async def transact(self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Effects are admitted in the transaction that decides them or frees their slot."""
-        repos = list(self.sites)
+        repos, loop = list(self.sites), asyncio.get_running_loop()
 
-        def transaction(connection: Connection) -> tuple[Committed | None, bool]:
-            committed = change(connection, *args, **kwargs)
-            return committed, admit(connection, self.host, repos, self.slots, self.durable.enqueue)
+        def transaction(connection: Connection) -> T:
+            result = change(connection, *args, **kwargs)
+            admitted = admit(connection, self.host, repos, self.slots, self.durable.enqueue)
+            committed = result if isinstance(result, Committed) else None
+            if self.database.is_shared and change is not _nothing:
+                self._tell_others(connection, committed)
+            connection.commit()
+            # From here, so that what follows from a commit happens even if the caller has been cancelled meanwhile.
+            loop.call_soon_threadsafe(self._follow, committed, admitted)
+            return result
 
-        committed, admitted = await self.database.write(transaction)
+        return await self.database.write(transaction)
+
+    async def admit(self) -> None:
+        if await self.database.read(choose, self.host, list(self.sites), self.slots):
+            await self.transact(_nothing)
+
+    def _tell_others(self, connection: Connection, committed: Committed | None) -> None:
+        signal = Signal(self.host, work=outbox.any_waits(connection))
+        if committed and committed.decision.ticket != committed.before:
+            signal = replace(signal, ticket=committed.before.key, is_news=committed.is_news)
+        if signal.work or signal.ticket:
+            signals.send(connection, signal)
+
+    def _follow(self, committed: Committed | None, admitted: bool) -> None:
+        if self.stopping:
+            return
         if admitted:
             self.durable.wake()
-        if committed:
-            self._follow(site, committed)
-        return committed
-
-    def _follow(self, site: Site, committed: Committed) -> None:
-        before, ticket = committed.before, committed.decision.ticket
-        if isinstance(ticket.stance, Stopping):
-            self.performer.interrupt(ticket.key)
-        if committed.decision.look:
-            self.looks.want(site, ticket.number)
-        if ticket.wake_at != before.wake_at:
-            self._timers_changed.set()
-        if not committed.is_news:
+        if not committed:
             return
+        before, ticket = committed.before, committed.decision.ticket
+        if site := self.sites.get(ticket.repo):
+            if committed.decision.look:
+                self.looks.want(site, ticket.number)
+            if committed.is_news:
+                self.shows.want(site, ticket.number)
+            standing = ticket.is_taken_up, ticket.needs_person
+            if ticket.origin.master and standing != (before.is_taken_up, before.needs_person):
+                self.looks.want(site, ticket.origin.master)
         if (ticket.phase, ticket.status, ticket.reason) != (before.phase, before.status, before.reason):
             log.info(ticket.reason, ticket=ticket.key, phase=ticket.phase, status=ticket.status)
-        self.poller.stale = True
-        self.shows.want(site, ticket.number)
-        if ticket.origin.master and (ticket.is_taken_up, ticket.needs_person) != (
-            before.is_taken_up,
-            before.needs_person,
-        ):
-            self.looks.want(site, ticket.origin.master)
-        for listener in list(self.listeners):
-            listener(ticket)
+        if ticket != before:
+            self.hear(ticket, is_news=committed.is_news)
+
+    def hear(self, ticket: Ticket, *, is_news: bool) -> None:
+        """What every host does about a change, whichever made it."""
+        if isinstance(ticket.stance, Stopping):
+            self.performer.interrupt(ticket.key, ticket.stance.effect)
+        if ticket.wake_at is not None:
+            self._timers_changed.set()
+        if is_news:
+            self.poller.stale = True
+            for listener in list(self.listeners):
+                try:
+                    listener(ticket)
+                except Exception as error:
+                    log.warning("a listener failed", cause=explain(error))
 
     async def deliver(self, delivery: Delivery) -> None:
         """A webhook says where to look, sooner than the next poll would."""
-        for site in list(self.sites.values()):
-            if site.repository.id == delivery.repo_id:
-                self.poller.note_delivery(site)
-                activity = delivery.activity or Activity((), (), 0)
-                if any(site.policy.own_key(comment.author, comment.body) for comment in activity.comments):
-                    continue
-                if site.name in self.poller.paused:
-                    activity = Activity((), (), 0)
-                for number in await worth_a_look(site, activity, delivery.numbers, delivery.commits):
-                    self.looks.want(site, number)
+        sites = [site for site in self.sites.values() if site.repository.id == delivery.repo_id]
+        if self.database.is_shared and not any(site.name in self.poller.polled for site in sites):
+            named = ((), ()) if sites else (delivery.numbers[:MOST_NAMED], delivery.commits[:MOST_NAMED])
+            signal = Signal(self.host, hook=delivery.repo_id, numbers=named[0], commits=named[1])
+            await self.database.write(signals.send, signal)
+        for site in sites:
+            self.poller.note_delivery(site)
+            activity = delivery.activity or Activity((), (), 0)
+            if any(site.policy.own_key(comment.author, comment.body) for comment in activity.comments):
+                continue
+            if site.name in self.poller.paused:
+                activity = Activity((), (), 0)
+            for number in await worth_a_look(site, activity, delivery.numbers, delivery.commits):
+                self.looks.want(site, number)
 
     async def _show(self, site: Site, number: int) -> None:
-        ticket, changes = await self.database.read(tickets.to_show, site.key(number))
-        if ticket:
-            with suppress(Gone):
-                await show(Context(site, ticket, 0, self))
-            await self.database.write(tickets.mark_shown, ticket.key, changes)
+        async with self.lease.holding(f"show {site.key(number)}"):
+            ticket, changes = await self.database.read(tickets.to_show, site.key(number))
+            if ticket:
+                with suppress(Gone):
+                    await show(Context(site, ticket, 0, self))
+                await self.database.write(tickets.mark_shown, ticket.key, changes)
 
     async def _run_timers(self) -> None:
         while True:
@@ -189,7 +247,8 @@ class Engine:
                     except Exception as error:
                         log.warning("timer failed", ticket=site.key(row.number), cause=explain(error))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._timers_changed.wait(), horizon - time.time())
+                async with asyncio.timeout(horizon - time.time()):
+                    await self._timers_changed.wait()
 
     async def drain(self, key: str | None = None) -> None:
         """Waits until nothing is running or about to, for one ticket or for all."""

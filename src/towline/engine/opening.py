@@ -9,6 +9,7 @@ from towline.agents import Agents
 from towline.effects.site import Site
 from towline.errors import BadSetup
 from towline.forge import Forges
+from towline.forge.protocol import Forge
 from towline.home import Home
 from towline.sandbox import Sandbox
 from towline.settings.model import ROLES, Settings
@@ -24,11 +25,13 @@ class Opener:
         self._home, self._database, self._forges = home, database, forges
         self.agents = Agents(home)
 
-    async def sandbox_for(self, config: Path, settings: Settings) -> Sandbox:
+    async def sandbox_for(self, config: Path, settings: Settings, forge: Forge | None = None) -> Sandbox:
         """A sandbox that works, in which each of the configured agents can start."""
         checkout = [config.parent] if (config.parent / ".git").exists() else []
         keys = [path for path in (settings.forge.app_key, settings.work.signing_key) if path]
-        sandbox = Sandbox(settings.sandbox, [self._home.path, *checkout, *keys])
+        sandbox = Sandbox(
+            settings.sandbox, [self._home.path, *checkout, *keys], [await forge.git_token()] if forge else []
+        )
         await sandbox.probe()
         for choice in {settings.agent_for(role, route) for role in ROLES for route in (None, *settings.routes)}:
             await self.agents.check(choice, sandbox)
@@ -41,7 +44,7 @@ class Opener:
         asked_at = clock()
         if not repository.can_push:
             raise BadSetup(f"{repository.me.login} cannot push to {settings.repo}. Use a token with write access.")
-        sandbox = await self.sandbox_for(config, settings)
+        sandbox = await self.sandbox_for(config, settings, forge)
         for limit in repository.limits:
             log.warning(limit, repo=settings.repo)
         if repository.name != settings.repo:

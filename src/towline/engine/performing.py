@@ -3,21 +3,25 @@
 import asyncio
 import shutil
 import time
-from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
 import structlog
+from sqlalchemy import Connection
 
 from towline.agents.protocol import ProviderOutage
 from towline.core.attempts import ATTEMPTS
-from towline.core.effects import Errand, React
+from towline.core.effects import Errand
 from towline.core.events import Delay, Done, Interrupted, Mishap, Outcome, Refused
-from towline.core.steps import ActiveStep, AgentStep, Prepare, SlotStep, describe, role_of
+from towline.core.stances import Stopping
+from towline.core.steps import ActiveStep, AgentStep, Merge, Prepare, SlotStep, describe, role_of
 from towline.effects.context import Context
 from towline.effects.dispatch import perform_errand, perform_step
 from towline.effects.site import Site
 from towline.engine import committing
+from towline.engine.lease import LeaseLost
 from towline.engine.patience import back_off, explain, through_outages
 from towline.errors import Outage, Refusal
 from towline.forge.protocol import Gone
@@ -36,63 +40,85 @@ log = structlog.get_logger()
 class Performer:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
-        self._interruptible: dict[str, asyncio.Task[Outcome]] = {}
-        self._posting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._interruptible: dict[tuple[str, int], asyncio.Task[object]] = {}
         self._outages: dict[object, tuple[float, int, str]] = {}
         """For each agent whose provider is down: until when it rests, how often in a row, and why."""
 
-    def interrupt(self, key: str) -> None:
-        if (task := self._interruptible.get(key)) and not task.cancelling():
+    def running(self) -> set[str]:
+        """The tickets that hold a slot here."""
+        return {key for key, _ in self._interruptible}
+
+    def interrupt(self, key: str, serial: int) -> None:
+        if (task := self._interruptible.get((key, serial))) and not task.cancelling():
             task.cancel()
 
     async def perform(self, effect_id: str, dispatch: str) -> str:
+        return await self._see_through(dispatch, partial(self._perform, effect_id, dispatch))
+
+    async def report(self, effect_id: str, dispatch: str, outcome: str) -> None:
+        if outcome != NOTHING:
+            await self._see_through(dispatch, partial(self._report, effect_id, dispatch, outcome))
+
+    async def _see_through(self, dispatch: str, work: Callable[[], Awaitable[str]]) -> str:
         engine = self._engine
         await engine.started.wait()
-        pending = await through_outages(partial(engine.database.read, outbox.get, effect_id, dispatch))
-        if pending is None:
-            return NOTHING
-        if (site := engine.sites.get(pending.repo)) is None:
-            await through_outages(partial(engine.database.write, outbox.release, [effect_id]))
-            return NOTHING
-        task = engine.spawn(self._outcome(site, pending))
+        task = engine.spawn(self._persist(dispatch, work))
         await asyncio.wait([task])
         if engine.stopping:
             # An effect that the shutdown cut short must stay unfinished, to be taken up at the next start.
             await asyncio.Future()
-        return OUTCOME.dump_json(Interrupted() if task.cancelled() else task.result()).decode()
+        return OUTCOME.dump_json(Interrupted()).decode() if task.cancelled() else task.result()
 
-    async def report(self, effect_id: str, dispatch: str, outcome: str) -> None:
-        async def report() -> None:
-            engine = self._engine
-            await engine.started.wait()
-            pending = await engine.database.read(outbox.get, effect_id, dispatch)
-            if pending is None or outcome == NOTHING:
-                return
-            if (site := engine.sites.get(pending.repo)) is None:
-                await engine.database.write(outbox.release, [effect_id])
-            elif isinstance(pending.effect, ActiveStep):
-                await engine.commit(
-                    site, committing.end, pending, dispatch, OUTCOME.validate_json(outcome), site.policy
-                )
+    async def _persist(self, dispatch: str, work: Callable[[], Awaitable[str]]) -> str:
+        """After a lapse of the lease the work begins again, as after a crash, if it is still this host's."""
+
+        async def attempt() -> str:
+            async with self._engine.lease.attending():
+                return await work()
+
+        try:
+            return await through_outages(attempt)
+        except Exception as error:
+            await through_outages(partial(self._engine.transact, _set_aside, dispatch, explain(error)))
+            return NOTHING
+
+    async def _find(self, effect_id: str, dispatch: str) -> tuple[Site, Pending] | None:
+        engine = self._engine
+        if (pending := await engine.database.read(outbox.get, effect_id, dispatch)) is None:
+            return None
+        if (site := engine.sites.get(pending.repo)) is None:
+            await engine.transact(outbox.release, [dispatch])
+            return None
+        return site, pending
+
+    async def _perform(self, effect_id: str, dispatch: str) -> str:
+        found = await self._find(effect_id, dispatch)
+        return OUTCOME.dump_json(await self._outcome(*found)).decode() if found else NOTHING
+
+    async def _report(self, effect_id: str, dispatch: str, outcome: str) -> str:
+        if found := await self._find(effect_id, dispatch):
+            site, pending = found
+            if isinstance(pending.effect, ActiveStep):
+                ended = OUTCOME.validate_json(outcome)
+                await self._engine.commit(site, committing.end, pending, dispatch, ended, site.policy)
             else:
-                await engine.database.write(outbox.remove, effect_id, dispatch)
-
-        await through_outages(report)
+                await self._engine.transact(outbox.drop, effect_id)
+        return NOTHING
 
     async def _outcome(self, site: Site, pending: Pending) -> Outcome:
-        effect, key = pending.effect, site.key(pending.number)
+        effect, name = pending.effect, (site.key(pending.number), pending.serial)
         if not isinstance(effect, ActiveStep):
             return await self._run_errand(site, pending, effect)
-        task = asyncio.current_task()
-        if isinstance(effect, SlotStep) and task:
-            self._interruptible[key] = task
+        if isinstance(effect, SlotStep) and (task := asyncio.current_task()):
+            self._interruptible[name] = task
         try:
             return await self._run_step(site, pending, effect)
+        except LeaseLost:
+            raise
         except Exception as error:
             return self._setback(site, pending, error)
         finally:
-            if self._interruptible.get(key) is task:
-                del self._interruptible[key]
+            self._interruptible.pop(name, None)
 
     async def _context(self, site: Site, pending: Pending) -> Context:
         ticket = await through_outages(partial(site.database.read, tickets.get, site.key(pending.number)))
@@ -102,14 +128,16 @@ class Performer:
     async def _run_step(self, site: Site, pending: Pending, step: ActiveStep) -> Outcome:
         if isinstance(step, SlotStep):
             begin = partial(self._engine.commit, site, committing.begin, pending, self._delay(site, step), site.policy)
-            await asyncio.shield(through_outages(begin))
+            await through_outages(begin)
         context = await self._context(site, pending)
         # A write that was cut short by a crash is finished even if a stop came meanwhile, so that it is recorded.
-        is_stopping_write = context.ticket.status in ("cancelling", "closing") and not isinstance(step, SlotStep)
-        if not context.ticket.is_doing(pending.serial) and not is_stopping_write:
+        stance = context.ticket.stance
+        is_stopping_write = isinstance(stance, Stopping) and stance.effect == pending.serial
+        if not context.ticket.is_doing(pending.serial) and (isinstance(step, SlotStep) or not is_stopping_write):
             return Interrupted()
         context.log(f"== {describe(step)[1]}")
-        outcome = await perform_step(context, step)
+        async with self._engine.lease.holding(f"merge {site.name}") if isinstance(step, Merge) else nullcontext():
+            outcome = await perform_step(context, step)
         if isinstance(step, AgentStep):
             self._outages.pop(_provider(site, step), None)
         return outcome
@@ -142,19 +170,24 @@ class Performer:
 
     async def _run_errand(self, site: Site, pending: Pending, errand: Errand) -> Outcome:
         key = site.key(pending.number)
-        # A ticket's comments appear in the order in which they were decided.
-        async with asyncio.Lock() if isinstance(errand, React) else self._posting[key]:
-            for failures in range(ATTEMPTS):
-                try:
-                    context = await self._context(site, pending)
-                    await through_outages(partial(perform_errand, context, errand))
+        for failures in range(ATTEMPTS):
+            context = await self._context(site, pending)
+            try:
+                await through_outages(partial(perform_errand, context, errand))
+                break
+            except Exception as error:
+                log.warning("errand failed", ticket=key, errand=type(errand).__name__, cause=explain(error))
+                if isinstance(error, Refusal):
                     break
-                except Exception as error:
-                    log.warning("errand failed", ticket=key, errand=type(errand).__name__, cause=explain(error))
-                    if isinstance(error, Refusal):
-                        break
-                    await asyncio.sleep(back_off(failures, error))
+                await asyncio.sleep(back_off(failures, error))
         return Done()
+
+
+def _set_aside(connection: Connection, dispatch: str, cause: str) -> None:
+    now = time.time()
+    if key := outbox.set_aside(connection, dispatch, now):
+        log.error("set aside", ticket=key, cause=cause)
+        tickets.note_fault(connection, key, cause, now)
 
 
 def _provider(site: Site, step: AgentStep) -> object:

@@ -13,7 +13,7 @@ from towline.effects.site import Site
 from towline.engine.intake import worth_a_look
 from towline.engine.patience import back_off, explain
 from towline.forge.protocol import Activity
-from towline.store import repositories, tickets
+from towline.store import hosts, repositories, tickets
 from towline.text.secrets import scrub
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 REQUESTS_PER_SECOND = 5.0
 BURST = 40.0
+CLAIM_EVERY = 2.0
 IN_FLIGHT, QUIET, LONG_WAIT, WITH_WEBHOOKS, RECHECK = 2.0, 5.0, 30.0, 30.0, 300.0
 WEBHOOKS_TRUSTED_FOR = 3600.0
 log = structlog.get_logger()
@@ -33,6 +34,7 @@ class Target:
     site: Site
     number: int | None = None
     pull: tuple[int, str] | None = None
+    is_taken_up: bool = False
     active_at: float = field(default_factory=time.time)
     polled_at: float = 0
     rechecked_at: float = field(default_factory=time.time)
@@ -44,7 +46,7 @@ class Target:
 
     @property
     def cost(self) -> int:
-        return 3 if self.number is None else 5
+        return 3 if self.number is None else 6 if self.pull else 1
 
 
 class Poller:
@@ -56,6 +58,9 @@ class Poller:
         self._cursors: dict[str, float] = {}
         self._delivered_at: dict[str, float] = {}
         self._tokens, self._filled_at = BURST, time.monotonic()
+        self._share = 1.0
+        self.polled: set[str] = set()
+        """The repositories that this host polls for the whole fleet."""
         self.paused: set[str] = set()
         """Repositories in which new requests are not looked for. Their live tickets are still followed."""
         self.stale = True
@@ -64,29 +69,53 @@ class Poller:
     def note_delivery(self, site: Site) -> None:
         self._delivered_at[site.name] = time.time()
 
+    def hurry(self, site: Site) -> None:
+        if target := self._targets.get((site.name, None)):
+            target.polled_at = 0
+
     async def run(self) -> None:
+        self.stale, claimed_at = True, 0.0
         while True:
+            if self.stale or (self._engine.database.is_shared and time.monotonic() - claimed_at > CLAIM_EVERY):
+                claimed_at = time.monotonic()
+                await self._claim()
             if self.stale:
                 self.stale = False
                 await self._find_targets()
             await asyncio.sleep(self._dispatch(time.time()))
 
+    async def _claim(self) -> None:
+        engine = self._engine
+        pollers = await engine.database.read(hosts.pollers)
+        if any(pollers.get(name) is None for name in engine.sites):
+            async with engine.lease.attending():
+                pollers = await engine.database.write(hosts.claim_polling, engine.host, list(engine.sites))
+        polled = {name for name in engine.sites if pollers.get(name) == engine.host}
+        self._share = len(polled) / max(sum(host is not None for host in pollers.values()), 1)
+        if polled != self.polled:
+            self.polled, self.stale = polled, True
+            self._cursors = {name: cursor for name, cursor in self._cursors.items() if name in polled}
+
     async def _find_targets(self) -> None:
         engine, earlier = self._engine, self._targets
-        rows = await engine.database.read(tickets.live, engine.host, list(engine.sites))
-        self._targets = {(name, None): earlier.get((name, None)) or Target(site) for name, site in engine.sites.items()}
+        sites = {name: site for name, site in engine.sites.items() if name in self.polled}
+        rows = await engine.database.read(tickets.live, None, list(sites))
+        self._targets = {(name, None): earlier.get((name, None)) or Target(site) for name, site in sites.items()}
         self._in_flight = {
             row.repo for row in rows if row.phase != "triage" and row.status not in ("blocked", "failed")
         }
         for row in rows:
-            if site := engine.sites.get(row.repo):
+            if site := sites.get(row.repo):
                 target = earlier.get((row.repo, row.number)) or Target(site, row.number, polled_at=time.time())
                 target.pull, target.active_at = (row.pr, row.head) if row.pr else None, row.updated_at
+                target.is_taken_up = row.phase != "triage"
                 self._targets[row.repo, row.number] = target
 
     def _interval(self, target: Target, now: float) -> float:
-        if target.number is not None and target.pull is None:
+        if target.number is not None and not target.is_taken_up:
             return RECHECK
+        if target.number is not None and target.pull is None:
+            return self._fixed * 10 if self._fixed else LONG_WAIT
         if self._fixed:
             return self._fixed
         if now - self._delivered_at.get(target.site.name, 0) < WEBHOOKS_TRUSTED_FOR:
@@ -98,7 +127,7 @@ class Poller:
     def _dispatch(self, now: float) -> float:
         """Starts the polls that are due and can be afforded, and returns how long to sleep."""
         clock = time.monotonic()
-        self._tokens = min(BURST, self._tokens + (clock - self._filled_at) * REQUESTS_PER_SECOND)
+        self._tokens = min(BURST, self._tokens + (clock - self._filled_at) * REQUESTS_PER_SECOND * self._share)
         self._filled_at = clock
         due, soonest = [], 1.0
         for target in self._targets.values():
@@ -137,10 +166,11 @@ class Poller:
             target.busy = False
 
     async def _glance(self, target: Target, number: int) -> None:
-        """Reviews and checks are in no feed. Now and then the whole ticket is read, for whatever else no feed has."""
+        """Reviews, checks and deletions are in no feed. Now and then the whole ticket is read, for whatever else."""
         facts = await read_pull(target.site, *target.pull) if target.pull else None
-        if hash(facts) != target.last or time.time() - target.rechecked_at >= RECHECK:
-            target.last, target.rechecked_at = hash(facts), time.time()
+        mark = hash((facts, *(comment.id for comment in await target.site.forge.comments(number))))
+        if mark != target.last or time.time() - target.rechecked_at >= RECHECK:
+            target.last, target.rechecked_at = mark, time.time()
             self._tokens -= target.cost
             self._engine.looks.want(target.site, number)
 

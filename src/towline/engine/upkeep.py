@@ -41,6 +41,7 @@ class Upkeep:
         while True:
             await self.beat()
             await self._redispatch_the_lost()
+            await engine.admit()
             slept_at = time.time()
             await asyncio.sleep(BEAT_SECONDS)
             for site in list(engine.sites.values()):
@@ -57,6 +58,7 @@ class Upkeep:
                 "error": engine.health.error(name),
                 "scanned_at": engine.health.scanned_at.get(name),
                 "quota": asdict(engine.sites[name].forge.quota()) if name in engine.sites else None,
+                "budget": engine.sites[name].settings.budget.model_dump() if name in engine.sites else None,
             }
             for name in {*engine.sites, *self.unopened}
         }
@@ -73,14 +75,13 @@ class Upkeep:
     async def _redispatch_the_lost(self) -> None:
         """An effect whose workflow ended without reporting would leave its ticket waiting for ever."""
         engine = self._engine
-        if not (before := await engine.database.read(outbox.dispatched, engine.host)) or not engine.sites:
+        if not (before := {row.dispatch for row in await engine.database.read(outbox.dispatched, engine.host)}):
             return
-        over = {row.dispatch for row in before} - await engine.durable.unfinished([row.dispatch for row in before])
-        if over and (
-            lost := [r.id for r in await engine.database.read(outbox.dispatched, engine.host) if r.dispatch in over]
-        ):
-            log.warning("dispatching again", effects=lost)
-            await engine.commit(next(iter(engine.sites.values())), outbox.release, lost)
+        if over := before - await engine.durable.unfinished(before):
+            still = await engine.database.read(outbox.dispatched, engine.host)
+            if lost := {row.dispatch: row.id for row in still if row.dispatch in over}:
+                log.warning("dispatching again", effects=list(lost.values()))
+                await engine.transact(outbox.release, lost)
 
     async def _reload(self, site: Site) -> None:
         try:
@@ -89,7 +90,7 @@ class Upkeep:
             settings = await asyncio.to_thread(load, site.config)
             if (settings.repo, settings.forge) != (site.settings.repo, site.settings.forge):
                 raise BadSetup(f"{site.config}: a change to `repo` or [forge] needs a restart")
-            site.sandbox = await self._opener.sandbox_for(site.config, settings)
+            site.sandbox = await self._opener.sandbox_for(site.config, settings, site.forge)
         except Exception as error:
             self._engine.health.failed(
                 site.name, "settings", f"{explain(error)} (the last good settings stay in force)"

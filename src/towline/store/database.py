@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Table, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, OperationalError
 
 from towline.errors import BadSetup, Outage, Refusal
 
@@ -15,37 +17,68 @@ P = ParamSpec("P")
 T = TypeVar("T")
 MIGRATIONS = Path(__file__).parent / "migrations"
 REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+MOVED = "moved"
+"""The format of a file whose content went to PostgreSQL."""
+READERS = 4
+KEEP_IN_TOUCH: dict[str, Any] = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+}
+"""Without these, a connection to a machine that has vanished hangs for a quarter of an hour."""
+# One writer at a time, as in SQLite. The server ends the turn of a host that freezes or is cut off while it has it.
+WRITERS_TURN = (
+    "SELECT set_config('idle_in_transaction_session_timeout', '10s', true), pg_advisory_xact_lock(1953462124)"
+)
+
+fence: ContextVar[Callable[[Connection], None] | None] = ContextVar("fence", default=None)
+"""Run at the start of each write of the task that sets it. Such a task waits out an outage, until it is cancelled."""
+
+
+class Unreachable(Outage):
+    """The transaction did not happen, unless the connection broke during its commit."""
 
 
 class Database:
     def __init__(self, url: str) -> None:
         try:
-            parsed = make_url(url)
-        except ArgumentError:
+            parsed = make_url(url.strip())
+        except (ArgumentError, ValueError):
             parsed = None
         if parsed is None or parsed.get_backend_name() not in ("sqlite", "postgresql", "postgres"):
             raise BadSetup("TOWLINE_DATABASE_URL should look like postgresql://user:password@host/database")
-        self.file = Path(parsed.database or "") if parsed.get_backend_name() == "sqlite" else None
+        self.is_shared = parsed.get_backend_name() != "sqlite"
+        # A home's path is no URL, and may hold `?` or `%`.
+        self.file = None if self.is_shared else Path(url.strip().partition(":///")[2])
         if self.file:
+            parsed = parsed.set(database=str(self.file), query={})
             self.engine = create_engine(parsed, connect_args={"timeout": 30, "isolation_level": None})
             event.listen(self.engine, "begin", _begin)
         else:
             parsed = parsed.set(drivername="postgresql+psycopg")
-            self.engine = create_engine(parsed, pool_pre_ping=True, connect_args={"connect_timeout": 5})
+            self.engine = create_engine(parsed, pool_pre_ping=True, pool_size=READERS + 2, connect_args=KEEP_IN_TOUCH)
         self.url = parsed.render_as_string(hide_password=False)
-        self.name = str(self.file or parsed)
+        self.name = str(self.file or parsed.set(drivername="postgresql", query={}))
+        self._readers = ThreadPoolExecutor(READERS, "store-read")
+        self._writer = ThreadPoolExecutor(1, "store-write")
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Connection]:
         try:
             with self.engine.connect().execution_options(write=write) as connection, connection.begin():
+                if self.is_shared and write:
+                    connection.exec_driver_sql(WRITERS_TURN)
                 yield connection
-        except OperationalError as error:
-            raise Outage(f"The database {self.name} cannot be used: {_cause(error)}") from error
-        except DatabaseError as error:
-            if type(error) is not DatabaseError:
-                raise
-            raise self.damaged(_cause(error)) from error
+        except DBAPIError as error:
+            if isinstance(error, OperationalError) or error.connection_invalidated:
+                raise self.unreachable(error.orig) from error
+            if type(error) is DatabaseError:
+                raise self.damaged(_cause(error.orig)) from error
+            raise
+
+    def unreachable(self, error: BaseException | None) -> Unreachable:
+        return Unreachable(f"The database {self.name} cannot be used: {_cause(error)}", retry_after=2)
 
     def damaged(self, cause: str) -> Refusal:
         return Refusal(
@@ -60,19 +93,35 @@ class Database:
             if not inspect(connection).has_table("alembic_version"):
                 return None
             found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+        if found == MOVED:
+            raise BadSetup(f"{self.name} was moved to PostgreSQL. Set TOWLINE_DATABASE_URL.")
         if found is not None and found not in REVISIONS:
             raise Refusal(f"{self.name} was written by a newer Towline (format {found}). Upgrade Towline to open it.")
         return found
 
-    def _run(self, write: bool, query: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
-        with self.transaction(write=write) as connection:
-            return query(connection, *args, **kwargs)
+    async def _run(self, write: bool, query: Callable[[Connection], T]) -> T:
+        check = fence.get()
+
+        def run() -> T:
+            with self.transaction(write=write) as connection:
+                if check and write:
+                    check(connection)
+                return query(connection)
+
+        while True:
+            try:
+                return await asyncio.get_running_loop().run_in_executor(self._writer if write else self._readers, run)
+            except Unreachable:
+                if not check:
+                    raise
+            await asyncio.sleep(1)
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await asyncio.to_thread(self._run, False, query, *args, **kwargs)
+        return await self._run(False, lambda connection: query(connection, *args, **kwargs))
 
     async def write(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await asyncio.to_thread(self._run, True, query, *args, **kwargs)
+        """Writes run one at a time, across all hosts, and this process's in the order in which they were asked for."""
+        return await self._run(True, lambda connection: query(connection, *args, **kwargs))
 
 
 def _begin(connection: Connection) -> None:
@@ -80,8 +129,8 @@ def _begin(connection: Connection) -> None:
     connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("write") else "BEGIN")
 
 
-def _cause(error: DatabaseError) -> str:
-    return str(error.orig).strip().partition("\n")[0]
+def _cause(error: BaseException | None) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]], *, keep: bool = False) -> None:

@@ -3,11 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from sqlalchemy import func, select
-
 from towline.store.database import MIGRATIONS, REVISIONS, Database
-
-MIGRATION_LOCK = 0x746F776C
 
 
 def migrate(database: Database) -> None:
@@ -23,8 +19,6 @@ def migrate(database: Database) -> None:
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with database.transaction(write=True) as connection:
-        if not database.file:
-            connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
 

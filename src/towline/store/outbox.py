@@ -1,19 +1,26 @@
 """The effects that have been decided and are not yet done."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, or_, select, update
+from sqlalchemy import Connection, Row, delete, exists, insert, or_, select, update
 
-from towline.core.effects import Effect
-from towline.core.steps import SlotStep
+from towline.core.effects import Effect, React
+from towline.core.steps import ActiveStep, SlotStep
 from towline.core.ticket import Ticket
 from towline.store.codec import EFFECT
 from towline.store.tables import effect as table
 from towline.store.tables import ticket as ticket_table
 
 CONTINUING, NEW, UNASKED = 0, 1, 2
+LONGEST_REST = 3600
+
+_earlier = table.alias()
+_BEHIND_ANOTHER = exists().where(
+    table.c.in_turn, _earlier.c.in_turn, _earlier.c.key == table.c.key, _earlier.c.serial < table.c.serial
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,7 @@ def add(
             "serial": serial,
             "payload": EFFECT.dump_json(effect).decode(),
             "needs_slot": isinstance(effect, SlotStep),
+            "in_turn": not isinstance(effect, ActiveStep | React),
         }
         for serial, effect in effects
     ]
@@ -61,33 +69,53 @@ def dispatched(connection: Connection, host: str) -> list[Row[Any]]:
 
 
 def waiting(connection: Connection, host: str, repos: Collection[str], *, for_slots: bool) -> list[Row[Any]]:
-    """Oldest first, of the tickets that this host may work on."""
+    """Oldest first, of the tickets that this host may work on. A ticket's comments appear in the order decided."""
     query = (
         select(table.c.id, table.c.key, table.c.repo, table.c.needs_slot, table.c.priority)
         .join(ticket_table, ticket_table.c.key == table.c.key)
         .where(table.c.host.is_(None), table.c.repo.in_(repos))
         .where(or_(ticket_table.c.host.is_(None), ticket_table.c.host == host))
+        .where(or_(table.c.not_before.is_(None), table.c.not_before <= time.time()), ~_BEHIND_ANOTHER)
         .order_by(table.c.created_at, table.c.serial)
     )
     return list(connection.execute(query if for_slots else query.where(~table.c.needs_slot)))
 
 
-def claim(connection: Connection, row: Row[Any], host: str, dispatch: str) -> bool:
+def any_waits(connection: Connection) -> bool:
+    return connection.execute(select(table.c.id).where(table.c.host.is_(None)).limit(1)).first() is not None
+
+
+def claim(connection: Connection, row: Row[Any], host: str, dispatch: str) -> None:
     """A step that takes a slot also ties its ticket to the host, which then has its workspace."""
-    free = update(table).where(table.c.id == row.id, table.c.host.is_(None))
-    if not connection.execute(free.values(host=host, dispatch=dispatch)).rowcount:
-        return False
+    connection.execute(update(table).where(table.c.id == row.id).values(host=host, dispatch=dispatch))
     if row.needs_slot:
-        unowned = update(ticket_table).where(ticket_table.c.key == row.key, ticket_table.c.host.is_(None))
-        connection.execute(unowned.values(host=host))
-    return True
+        connection.execute(update(ticket_table).where(ticket_table.c.key == row.key).values(host=host))
 
 
-def release(connection: Connection, effect_ids: Collection[str]) -> None:
+def of_ticket(connection: Connection, key: str) -> list[tuple[str, int, Effect]]:
+    rows = connection.execute(select(table).where(table.c.key == key))
+    return [(row.id, row.serial, EFFECT.validate_json(row.payload)) for row in rows]
+
+
+def drop(connection: Connection, effect_id: str) -> None:
+    connection.execute(delete(table).where(table.c.id == effect_id))
+
+
+def set_aside(connection: Connection, dispatch: str, now: float) -> str | None:
+    """Frees the slot of an effect that cannot be run or reported, for longer each time. Gives its ticket's key."""
+    if (row := connection.execute(select(table).where(table.c.dispatch == dispatch)).first()) is None:
+        return None
+    faults = row.faults or 0
+    values = {"host": None, "dispatch": None, "faults": faults + 1, "not_before": now + min(4**faults, LONGEST_REST)}
+    connection.execute(update(table).where(table.c.id == row.id).values(values))
+    return str(row.key)
+
+
+def release(connection: Connection, dispatches: Collection[str]) -> None:
     """Back to waiting, to be dispatched again."""
-    connection.execute(update(table).where(table.c.id.in_(effect_ids)).values(host=None, dispatch=None))
+    connection.execute(update(table).where(table.c.dispatch.in_(dispatches)).values(host=None, dispatch=None))
 
 
 def has_any(connection: Connection, repos: Collection[str], key: str | None = None) -> bool:
     query = select(table.c.id).where(table.c.key == key if key else table.c.repo.in_(repos))
-    return connection.execute(query.limit(1)).first() is not None
+    return connection.execute(query.where(table.c.faults.is_(None)).limit(1)).first() is not None

@@ -41,8 +41,15 @@ def wanted_looks(connection: Connection, repos: Collection[str]) -> list[str]:
     return list(connection.scalars(select(look.c.key).where(look.c.repo.in_(repos))))
 
 
-def looked(connection: Connection, key: str, began_at: float) -> None:
-    connection.execute(delete(look).where(look.c.key == key, look.c.at <= began_at))
+def look_wanted_at(connection: Connection, key: str) -> float | None:
+    at: float | None = connection.scalar(select(look.c.at).where(look.c.key == key))
+    return at
+
+
+def looked(connection: Connection, key: str, wanted_at: float | None) -> None:
+    """A wish that came after the look began still stands."""
+    if wanted_at is not None:
+        connection.execute(delete(look).where(look.c.key == key, look.c.at == wanted_at))
 
 
 def index_titles(connection: Connection, repo: str, titles: dict[int, str]) -> None:

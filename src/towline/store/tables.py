@@ -1,6 +1,29 @@
 """The schema as it is now. Any change needs a migration; a test compares the two."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+
+class Words(TypeDecorator[str]):
+    """Text from outside, which may hold the NUL that PostgreSQL refuses."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "")
+
 
 metadata = MetaData()
 
@@ -14,7 +37,7 @@ repository = Table(
     Column("cursor", Double),
     Column("indexed", Boolean),
     Column("scanned_at", Double),
-    Column("error", Text),
+    Column("error", Words),
     Column("host", Text),
 )
 
@@ -29,8 +52,8 @@ ticket = Table(
     Column("job", Text),
     Column("phase", Text),
     Column("status", Text),
-    Column("reason", Text),
-    Column("title", Text),
+    Column("reason", Words),
+    Column("title", Words),
     Column("url", Text),
     Column("kind", Text),
     Column("ending", Text),
@@ -61,7 +84,7 @@ history = Table(
     Column("event", Text, nullable=False),
     Column("phase", Text, nullable=False),
     Column("status", Text, nullable=False),
-    Column("reason", Text, nullable=False),
+    Column("reason", Words, nullable=False),
     Index("history_by_ticket", "key", "id"),
 )
 
@@ -79,6 +102,10 @@ effect = Table(
     Column("created_at", Double, nullable=False),
     Column("host", Text),
     Column("dispatch", Text),
+    Column("in_turn", Boolean),
+    Column("faults", Integer),
+    Column("not_before", Double),
+    Index("effect_by_ticket", "key", "serial"),
 )
 
 look = Table(
@@ -104,7 +131,7 @@ run = Table(
     Column("key", Text, nullable=False),
     Column("repo", Text, nullable=False),
     Column("role", Text, nullable=False),
-    Column("model", Text),
+    Column("model", Words),
     Column("day", Integer, nullable=False),
     Column("at", Double, nullable=False),
     Column("usd", Double, nullable=False),
@@ -120,7 +147,7 @@ known_issue = Table(
     metadata,
     Column("repo", Text, primary_key=True),
     Column("number", Integer, primary_key=True),
-    Column("title", Text, nullable=False),
+    Column("title", Words, nullable=False),
 )
 
 job = Table(
@@ -134,7 +161,7 @@ job = Table(
     Column("next_at", Double),
     Column("last_at", Double),
     Column("failures", Integer, nullable=False),
-    Column("error", Text),
+    Column("error", Words),
     Column("memory", Text),
     Column("host", Text),
 )
@@ -147,4 +174,24 @@ host = Table(
     Column("heartbeat", Double, nullable=False),
     Column("slots", Integer, nullable=False),
     Column("report", Text, nullable=False),
+    Column("term", Text),
+    Column("renewals", BigInteger),
+    Column("lease_seconds", Double),
+)
+
+# What only one host may do at a time, and which one is doing it.
+hold = Table(
+    "hold",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("token", Text, nullable=False),
+)
+
+pace = Table(
+    "pace",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("bucket", Integer, primary_key=True),
+    Column("full_at", Double, nullable=False),
 )

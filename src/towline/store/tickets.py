@@ -10,7 +10,6 @@ from towline.core.stances import Finished
 from towline.core.ticket import Ticket
 from towline.errors import Refusal
 from towline.store.codec import TICKET
-from towline.store.database import upsert
 from towline.store.tables import history
 from towline.store.tables import ticket as table
 
@@ -33,13 +32,12 @@ def get_many(connection: Connection, keys: Collection[str]) -> dict[str, Ticket]
 
 
 def lock(connection: Connection, repo: str, number: int, now: float) -> Ticket:
-    """The ticket, or a blank one, held against all other writers until the transaction ends."""
+    """The ticket, or a blank one. A writing transaction holds off all other writers until it ends."""
     key = f"{repo}#{number}"
-    query = select(table.c.state).where(table.c.key == key).with_for_update()
+    query = select(table.c.state).where(table.c.key == key)
     if (row := connection.execute(query).first()) is None:
-        upsert(connection, table, [{"key": key, "repo": repo, "number": number, "status": "idle"}], keep=True)
-        row = connection.execute(query).one()
-    return _parsed(key, row.state) if row.state else Ticket(repo, number, born=int(now))
+        connection.execute(insert(table), {"key": key, "repo": repo, "number": number, "status": "idle"})
+    return _parsed(key, row.state) if row and row.state else Ticket(repo, number, born=int(now))
 
 
 def summary(ticket: Ticket) -> dict[str, Any]:
@@ -80,6 +78,16 @@ def save(connection: Connection, before: Ticket, after: Ticket, event: str, now:
     return is_news
 
 
+def note_fault(connection: Connection, key: str, reason: str, now: float) -> None:
+    """For a ticket on which nothing can be decided. The next decision that succeeds overwrites this."""
+    values = {"status": "blocked", "reason": reason, "needs_person": True, "updated_at": now}
+    connection.execute(update(table).where(table.c.key == key, table.c.live).values(values))
+
+
+def changed_since(connection: Connection, since: float) -> list[str]:
+    return list(connection.scalars(select(table.c.key).where(table.c.updated_at >= since)))
+
+
 def tracked(
     connection: Connection, repo: str, numbers: Collection[int], commits: Collection[str] = ()
 ) -> list[Row[Any]]:
@@ -89,11 +97,13 @@ def tracked(
     return list(connection.execute(select(*columns).where(table.c.repo == repo, concerns)))
 
 
-def _served_by(host: str, repos: Collection[str]) -> ColumnElement[bool]:
-    return table.c.repo.in_(repos) & or_(table.c.host.is_(None), table.c.host == host)
+def _served_by(host: str | None, repos: Collection[str]) -> ColumnElement[bool]:
+    in_repos = table.c.repo.in_(repos)
+    return in_repos & or_(table.c.host.is_(None), table.c.host == host) if host else in_repos
 
 
-def live(connection: Connection, host: str, repos: Collection[str]) -> list[Row[Any]]:
+def live(connection: Connection, host: str | None, repos: Collection[str]) -> list[Row[Any]]:
+    """With a host, not those that another one has."""
     columns = (
         table.c.repo,
         table.c.number,

@@ -20,8 +20,12 @@ def upgrade() -> None:
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("host", sa.Text(), nullable=True),
         sa.Column("dispatch", sa.Text(), nullable=True),
+        sa.Column("in_turn", sa.Boolean(), nullable=True),
+        sa.Column("faults", sa.Integer(), nullable=True),
+        sa.Column("not_before", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("effect_by_ticket", "effect", ["key", "serial"], unique=False)
     op.create_table(
         "history",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -35,12 +39,22 @@ def upgrade() -> None:
     )
     op.create_index("history_by_ticket", "history", ["key", "id"], unique=False)
     op.create_table(
+        "hold",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "host",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("heartbeat", sa.Double(), nullable=False),
         sa.Column("slots", sa.Integer(), nullable=False),
         sa.Column("report", sa.Text(), nullable=False),
+        sa.Column("term", sa.Text(), nullable=True),
+        sa.Column("renewals", sa.BigInteger(), nullable=True),
+        sa.Column("lease_seconds", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -71,6 +85,13 @@ def upgrade() -> None:
         sa.Column("repo", sa.Text(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
+        "pace",
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("bucket", sa.Integer(), nullable=False),
+        sa.Column("full_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("account", "bucket"),
     )
     op.create_table(
         "post",
