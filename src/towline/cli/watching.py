@@ -22,7 +22,7 @@ def status(*, as_json: AsJson = False) -> None:
     from towline.text.shorten import one_line
 
     with views.reading(Home.find()) as connection:
-        tickets = views.tickets(connection)
+        tickets = views.tickets(connection, limit=10**6)["tickets"] if connection else []
     if as_json:
         return _print_json({"tickets": tickets})
     for ticket in tickets:
@@ -32,11 +32,11 @@ def status(*, as_json: AsJson = False) -> None:
 
 def show(key: str, /, *, as_json: AsJson = False) -> None:
     """Show one ticket and its history."""
-    from towline.operations import views
+    from towline.operations import detail, views
     from towline.text.shorten import one_line
 
     with views.reading(Home.find()) as connection:
-        ticket = views.one_ticket(connection, key)
+        ticket = detail.one_ticket(connection, key)
     if as_json:
         return _print_json(ticket)
     print(ticket["key"], one_line(ticket["title"], 200))
@@ -48,9 +48,9 @@ def show(key: str, /, *, as_json: AsJson = False) -> None:
 
 def logs(key: str, /) -> None:
     """Print what a ticket's agents and checks did."""
-    from towline.operations import views
+    from towline.operations import detail, views
 
     home = Home.find()
     with views.reading(home) as connection:
-        path = home.log(views.one_ticket(connection, key)["key"])
+        path = home.log(detail.one_ticket(connection, key)["key"])
     print(path.read_text(encoding="utf-8") if path.exists() else "", end="")
