@@ -52,4 +52,4 @@ def demo(
         raise BadSetup("To rehearse on your own repository, give both --repo PATH and --issue TEXT.")
     from towline.cli import rehearsing_demo
 
-    rehearsing_demo.main(repo, issue, model, web=web)
+    rehearsing_demo.run(repo, issue or "", model, web=web)

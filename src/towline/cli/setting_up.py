@@ -86,8 +86,11 @@ def init(
         "work.format": format,
         "work.checks": check,
     }
-    given = from_flags(flags, preset, no_checks=no_checks)
-    asyncio.run(set_up(Path.cwd(), given, Terminal(asking=not yes), preset=preset, actions=actions, trial=trial))
+    given = from_flags(flags, no_checks=no_checks)
+    if not asyncio.run(
+        set_up(Path.cwd(), given, Terminal(asking=not yes), preset=preset, actions=actions, trial=trial)
+    ):
+        sys.exit(1)
 
 
 def doctor(
