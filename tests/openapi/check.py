@@ -153,7 +153,8 @@ def violations(url, user=None, *, own=False):
     """
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(f"{url}/_stand-in/log?{urlencode({'user': user or ''})}") as log:
-        rows = json.load(log)
+        # Polling repeats the same few exchanges.
+        rows = {json.dumps(row | {"index": 0, "at": 0}): row for row in json.load(log)}.values()
     return list(
         dict.fromkeys(f"{row['method']} {row['path']}: {fault}" for row in rows for fault in faults_in(row, own=own))
     )

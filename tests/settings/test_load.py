@@ -114,7 +114,7 @@ def test_the_file_is_found_here_or_at_the_root(tmp_path):
         (REPO + '[task]\nname = "a"', "[[task]]"),
         (REPO + '[[task]]\nname = "a"\ncron = "often"', "task[1].cron should be a cron"),
         (REPO + '[[task]]\nname = "a"\ncron = "0 6 * * 0"\ninterval = 5', "not both"),
-        (REPO + '[[task]]\nname = "a"\ninterval = 5\n' * 2, "name of its own"),
+        (REPO + '[[task]]\nname = "docs"\n' * 2, "name of its own"),
         (REPO + "[work", "not valid TOML"),
         (REPO.encode("utf-16"), "Save it as UTF-8"),
         ("#" * (MAX_CHARS + 1), "characters"),

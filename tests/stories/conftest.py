@@ -32,5 +32,16 @@ def shared_world(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def world(shared_world):
-    return shared_world().start()
+def module_world(request, shared_world):
+    """A module can set `WORLD` to the options that it needs."""
+    return shared_world(**getattr(request.module, "WORLD", {})).start()
+
+
+@pytest.fixture
+def world(module_world):
+    """Running already. What a story leaves open is closed after it, or every later story would pay to poll it."""
+    yield module_world
+    module_world.api("DELETE /_stand-in/faults")
+    for issue in module_world.api("GET ~/issues?per_page=100"):
+        if "pull_request" not in issue:
+            module_world.api(f"PATCH ~/issues/{issue['number']}", {"state": "closed"})

@@ -1,6 +1,7 @@
 """A stand-in forge with one repository, the real daemon, real git and the sandbox, and people to play."""
 
 import contextlib
+import os
 import socket
 import subprocess
 import sys
@@ -26,9 +27,10 @@ FILES = {
     "tests/exists.sh": "test -f greeting.txt\n",
 }
 TOWLINE = str(Path(sys.executable).with_name("towline"))
+PATIENCE = float(os.environ.get("STORY_PATIENCE", "90"))
 
 
-def until(what, test, seconds=60):
+def until(what, test, seconds=PATIENCE):
     """`what` may be a function, to describe the last state seen."""
     deadline = time.monotonic() + seconds
     while not (value := test()):

@@ -83,6 +83,7 @@ def job_for(request: Request, sandbox: Sandbox, argv: Sequence[str], mounts: Seq
         cache=request.cache,
         mounts=[*map(Mount, dict.fromkeys(needed)), *mounts],
         env={"TOWLINE_ROLE": request.role},
+        keep_pip_installs=request.role in ("dev", "fix"),
     )
 
 

@@ -78,7 +78,7 @@ class Policy:
 
     @classmethod
     def of(cls, request: Request, sandbox: Sandbox, workspace: Path) -> Self:
-        extra = tuple(path.resolve() for path in (*request.readable, *sandbox._settings.read))
+        extra = tuple(path.resolve() for path in (*request.readable, *sandbox.settings.read))
         places = Places(sandbox.workspace_inside(workspace.resolve()), workspace, extra, sandbox.confined)
         return cls(request.role, places, tuple(map(tidy, request.rules)), request.decided)
 

@@ -7,7 +7,7 @@ from towline.core.commands import Allow, is_phrase, named_base
 from towline.core.move import Move
 from towline.core.records import Exchange
 from towline.core.stances import Asking
-from towline.core.steps import AgentStep, Note, Plan, Publish
+from towline.core.steps import AgentStep, Code, Note, Plan, Publish
 
 YES = ("yes", "ok", "okay", "go", "go ahead", "proceed", "approve", "approved", "lgtm", "do it", "yes, go ahead")
 
@@ -19,8 +19,13 @@ def answer(move: Move, asking: Asking, note: Note) -> None:
         return planning.proceed(move)
     if base := named_base(note.text):
         planning.choose_base(move, base)
-    said = "\n\n".join(f"{each.login}: {each.text}" for each in (*ticket.feedback, note))
-    ticket.feedback = ()
+    notes: tuple[Note, ...] = (note,)
+    # Feedback that only a reviewer had read would lead to no change.
+    if isinstance(step, Plan | Code):
+        notes, ticket.feedback = (*ticket.feedback, note), ()
+    if isinstance(step, Plan):
+        step = replace(step, notes=step.notes + notes)
+    said = "\n\n".join(f"{each.login}: {each.text}" for each in notes)
     ticket.dialogue += (Exchange(asking.text, said),)
     return move.start(replace(step, news=f"The reply to your last message:\n\n{said}", corrected=False))
 

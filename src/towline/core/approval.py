@@ -1,5 +1,8 @@
 """Who has approved the published commit, and who stands against it."""
 
+from dataclasses import replace
+from math import inf
+
 from towline.core.commands import Merge, is_phrase, parse
 from towline.core.events import Observed, PullFacts
 from towline.core.facts import Review
@@ -19,6 +22,17 @@ def bind(ticket: Ticket, reviews: tuple[Review, ...]) -> None:
     """A forge can later show a review on a newer commit, so the commit first seen with it is what counts."""
     known = dict(ticket.approvals)
     ticket.approvals += tuple((r.id, r.commit or "") for r in reviews if r.state == "approved" and r.id not in known)
+
+
+def void(ticket: Ticket, seen: Observed, until: float = inf) -> None:
+    """Nothing that was said up to then approves anything."""
+    reviews = seen.pull.reviews if seen.pull else ()
+    bind(ticket, reviews)
+    later = {review.id for review in reviews if review.submitted_at > until}
+    ticket.approvals = tuple((review, commit if review in later else "") for review, commit in ticket.approvals)
+    if ticket.publication:
+        last = max((c.id for c in seen.comments if c.spot is None and c.created_at <= until), default=0)
+        ticket.publication = replace(ticket.publication, after_comment=max(last, ticket.publication.after_comment))
 
 
 def _standing(reviews: tuple[Review, ...]) -> list[Review]:

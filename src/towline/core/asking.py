@@ -13,7 +13,7 @@ from towline.core.steps import Publish
 def ask(move: Move, text: str, questions: tuple[str, ...]) -> None:
     post = move.send(Say(move.venue, "question", text, items=questions, to=move.responsible))
     reason = f"Waiting for a maintainer's answer on #{move.venue}"
-    move.ticket.stance = Asking("question", post, "\n".join((text, *questions)).strip(), reason)
+    move.ticket.stance = Asking("question", post, move.now, "\n".join((text, *questions)).strip(), reason)
 
 
 def _new_code(move: Move) -> str:
@@ -24,7 +24,7 @@ def ask_about_plan(move: Move, plan: str) -> None:
     code = _new_code(move)
     post = move.send(Say(move.venue, "plan", plan, code=code, to=move.responsible))
     move.ticket.stance = Asking(
-        "plan", post, plan, f"Waiting for a maintainer to approve the plan: `/allow {code}`", code
+        "plan", post, move.now, plan, f"Waiting for a maintainer to approve the plan: `/allow {code}`", code
     )
 
 
@@ -32,7 +32,7 @@ def ask_for_access(move: Move, access: Access) -> None:
     code = _new_code(move)
     post = move.send(Say(move.venue, "access", access.action, items=access.resources, code=code, to=move.responsible))
     text = f"{access.action}: {', '.join(access.resources)}"
-    move.ticket.stance = Asking("access", post, text, _waiting_for(code), code, access)
+    move.ticket.stance = Asking("access", post, move.now, text, _waiting_for(code), code, access)
 
 
 def ask_to_push(move: Move, proof: Proof) -> None:
@@ -41,7 +41,9 @@ def ask_to_push(move: Move, proof: Proof) -> None:
         Say(move.ticket.number, "push", proof.commit, items=proof.new_ci_paths, code=code, to=move.responsible)
     )
     move.ticket.step = Publish(proof)
-    move.ticket.stance = Asking("push", post, "", f"{_waiting_for(code)}: the commit changes CI definitions", code)
+    move.ticket.stance = Asking(
+        "push", post, move.now, "", f"{_waiting_for(code)}: the commit changes CI definitions", code
+    )
 
 
 def _waiting_for(code: str) -> str:

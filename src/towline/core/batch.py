@@ -39,7 +39,7 @@ def assigned(move: Move, event: Assigned) -> None:
         and not unread
         and ticket.status != "closed"
     ):
-        if ticket.status == "running":
+        if ticket.status in ("running", "cancelling", "closing"):
             move.refusal = "its triage is still running"
         else:
             starting.start_change(move, event.observed, event.requester, event.kind)

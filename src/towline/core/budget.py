@@ -1,6 +1,7 @@
 """What may be spent on models. The same rule admits a run and, at the gateway, stops one under way."""
 
 from dataclasses import replace
+from math import inf
 
 from towline.core.events import DayUse
 from towline.core.records import Spend
@@ -45,9 +46,10 @@ def out_of_runs(ticket: Ticket, today: DayUse, settings: Settings, now: float) -
     return None
 
 
-def granted(ticket: Ticket, now: float) -> Spend:
-    """A trusted person's `/run` gives one more ticket's budget, past the day's if a budget was what stopped it."""
-    spend = ticket.spend
+def granted(ticket: Ticket, settings: Settings, now: float) -> Spend:
+    """A trusted person's `/run` gives one more ticket's budget, past the day's if that was what stopped it."""
+    spend, no_use = ticket.spend, DayUse(usd=-inf, runs=-1)
+    by_its_own = out_of_money(ticket, 0, no_use, settings, now) or out_of_runs(ticket, no_use, settings, now)
     stopped = isinstance(ticket.stance, Blocked) and ticket.stance.over_budget
-    waived = day_of(now) if stopped else spend.day_waived
+    waived = day_of(now) if stopped and not by_its_own else spend.day_waived
     return replace(spend, usd_at_grant=spend.usd, runs_at_grant=spend.runs, day_waived=waived)

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from towline.core import coding
+from towline.core.events import PullFacts
 from towline.core.facts import Check, CheckFailure
 from towline.core.move import Move
 from towline.core.records import CiRecord
 from towline.core.steps import Diagnose, Prepare, RedCi, Rerun
+from towline.core.ticket import Ticket
 
 SETTLING_SECONDS = 60.0
 BASE_RECHECK_SECONDS = 600.0
@@ -25,6 +27,11 @@ class Ci:
 
 def _names(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in sorted(set(names)))
+
+
+def remember_names(ticket: Ticket, facts: PullFacts) -> None:
+    if ticket.publication and facts.commit == ticket.publication.commit:
+        ticket.ci = replace(ticket.ci, names=ticket.ci.names | {check.name for check in facts.checks})
 
 
 def judge(checks: tuple[Check, ...], required: set[str], record: CiRecord, since: float, now: float) -> Ci:

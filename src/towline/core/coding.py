@@ -38,6 +38,9 @@ def prepared(move: Move, step: Prepare, outcome: Prepared) -> None:
             move.tell(f"{reason}.")
             return move.wait("triage", reason, on_person=True)
         move.tell(f"Pull request {rivals} already closes this issue. I am going ahead as asked; `/oc stop` stops me.")
+    if ticket.work.base not in (None, outcome.base):
+        # Somebody named another base meanwhile.
+        return move.start(step)
     ticket.work = replace(ticket.work, base=outcome.base, pinned=True)
     if step.cause or outcome.conflicts:
         return move.start(Code(_with_queued_feedback(move, step.cause), outcome.conflicts, session=ticket.work.session))
@@ -67,7 +70,7 @@ def coded(move: Move, step: Code, report: WorkReport) -> None:
             move.start(Verify())
         case "ask":
             asking.ask(move, report.text, report.questions)
-        case "refuse" if not ticket.publication:
+        case "refuse" if not ticket.publication and not ticket.feedback:
             move.start(Conclude("refused", "The agent declined the request", report.text))
         case "blocked" | "refuse":
             ticket.step = Prepare(step.cause)

@@ -2,11 +2,24 @@
 
 from dataclasses import replace
 
-from towline.core import attempts, coding, reviewing, verifying
+from towline.core import approval, attempts, coding, planning, reviewing, verifying
 from towline.core.events import FinishedByHand, Observed, Order
 from towline.core.move import Move
 from towline.core.stances import Asking, Blocked, Closed, Failed, Finished, Retrying, Stopping, Watching, Working
-from towline.core.steps import AgentStep, Code, Conclude, Merge, Prepare, Publish, Rest, Review, SlotStep, Verify
+from towline.core.steps import (
+    AgentStep,
+    Code,
+    Conclude,
+    Feedback,
+    Merge,
+    Prepare,
+    Publish,
+    Rest,
+    Review,
+    SlotStep,
+    TheIssue,
+    Verify,
+)
 from towline.core.utterances import utterances
 
 
@@ -20,15 +33,17 @@ def resume(move: Move) -> None:
             verifying.publish(move, proof)
         case Code(cause) if ticket.feedback:
             move.start(Prepare(cause))
+        case Rest("triage"):
+            move.wait("triage", "Waiting for a maintainer's `/run`", on_person=True)
+            move.wants_look = True
+        case Rest() if ticket.job == "change" and not ticket.publication:
+            planning.start_round(move, Feedback(()) if ticket.brief.is_pull else TheIssue())
+        case Rest() if ticket.publication and not ticket.verdict_on(ticket.publication.commit):
+            reviewing.review(move, ticket.publication.commit)
         case Rest() | Merge():
             move.look_again(ticket.phase)
         case _:
             move.start(step)
-
-
-def resume_published(move: Move) -> None:
-    assert move.ticket.publication
-    reviewing.review(move, move.ticket.publication.commit)
 
 
 def lose_workspace(move: Move) -> None:
@@ -77,7 +92,11 @@ def carry_out(move: Move, order: Order) -> None:
             assert order.observed
             ticket.seen |= {said.id for said in utterances(order.observed)}
             ticket.feedback = ()
-            move.come_to(Watching("Tracking was resumed; new feedback or `/run` starts a round"))
+            approval.void(ticket, order.observed)
+            if ticket.job == "change" and ticket.phase not in ("triage", "done"):
+                move.come_to(Watching("Tracking was resumed; new feedback or `/run` starts a round"))
+            else:
+                move.come_to(Finished("dropped", "Tracking was resumed; a command starts new work"))
 
 
 def _objection(move: Move, order: Order) -> str | None:

@@ -7,6 +7,7 @@ from towline.core import (
     approval,
     attempts,
     batch,
+    ci,
     control,
     events,
     listening,
@@ -53,14 +54,22 @@ def decide(ticket: Ticket, event: events.Event, policy: Policy, now: float) -> D
 
 
 def _observe(move: Move, seen: events.Observed) -> None:
-    if isinstance(move.ticket.stance, Closed):
+    ticket = move.ticket
+    if isinstance(ticket.stance, Closed):
+        return
+    if ticket.publication and (seen.pull is None or seen.pull.pull.number != ticket.publication.pull):
+        # The look began before the pull request was opened.
+        move.wants_look = True
         return
     if seen.pull:
-        approval.bind(move.ticket, seen.pull.reviews)
+        approval.bind(ticket, seen.pull.reviews)
+        ci.remember_names(ticket, seen.pull)
+    if seen.batch_is_over:
+        ticket.origin = replace(ticket.origin, master=None)
     world.notice_endings(move, seen)
-    world.notice_labels(move, seen)
     world.notice_edits(move, seen)
     replied = listening.listen(move, seen)
+    world.notice_labels(move, seen)
     triaging.consider(move, seen, replied=replied)
     merging.weigh(move, seen)
     batch.advance(move, seen)

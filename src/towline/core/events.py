@@ -58,6 +58,8 @@ class Observed:
     """Read only when a request could start work."""
     children: tuple[Child, ...] | None = None
     """Read only for a batch."""
+    batch_is_over: bool = False
+    """The batch that claimed this issue has ended, or lists it no longer."""
     steady_since: float = 0
     """Since when Towline has been awake and in touch with the forge."""
     horizon: float | None = None

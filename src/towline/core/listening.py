@@ -1,12 +1,17 @@
 """Giving each new comment and review its one chance to act."""
 
+from math import inf
+
 from towline.core import answers, approval, obeying
 from towline.core.commands import Ask, Base, Command, is_pleasantry, parse
 from towline.core.events import Observed
-from towline.core.move import Move
-from towline.core.stances import Asking, Stopping
+from towline.core.move import UNHEARD, Move
+from towline.core.stances import Asking, Retrying, Stopping, Working
+from towline.core.steps import Conclude
 from towline.core.utterances import BODY, Utterance, utterances
 from towline.text import markers
+
+CLOCK_SLACK = 60.0
 
 
 def listen(move: Move, seen: Observed) -> bool:
@@ -15,13 +20,20 @@ def listen(move: Move, seen: Observed) -> bool:
     horizon = policy.horizon if seen.horizon is None else seen.horizon
     stream = utterances(seen)
     question = ticket.stance.post if isinstance(ticket.stance, Asking) else None
+    is_posted = question is not None and any(policy.own_key(said.author, said.body) == question for said in stream)
+    # If the question was deleted, or could not be posted, the clock has to tell what came after it.
+    answers_from = ticket.stance.at + CLOCK_SLACK if isinstance(ticket.stance, Asking) and not is_posted else inf
     after_question = replied = False
     for said in _latest_request_only(move, stream, horizon) if seen.horizon is not None else stream:
         if isinstance(ticket.stance, Stopping):
             break
-        if question and policy.own_key(said.author, said.body) == question:
+        if question and (policy.own_key(said.author, said.body) == question or said.at > answers_from):
             after_question = True
         if said.id in ticket.seen and not (seen.horizon is not None and said.at < policy.horizon):
+            continue
+        if isinstance(ticket.step, Conclude) and isinstance(ticket.stance, Working | Retrying):
+            if policy.listens_to(said.author, said.body):
+                move.first_time(UNHEARD)
             continue
         is_trusted = policy.listens_to(said.author, said.body)
         is_reporter = said.author.id == seen.issue.author.id and markers.key_of(said.body) is None

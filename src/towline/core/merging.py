@@ -42,10 +42,11 @@ def weigh(move: Move, seen: Observed) -> None:
 
 def _weigh_commit(move: Move, publication: Publication, seen: Observed, facts: PullFacts, *, watching: bool) -> None:
     ticket, pull = move.ticket, facts.pull
-    if pull.head != publication.commit or pull.mergeability in ("conflict", "behind"):
+    needs_base = pull.mergeability in ("conflict", "behind") and pull.base == ticket.work.base
+    if pull.head != publication.commit or needs_base:
         if watching:
             return _keep_watching(move, "The branch has moved or conflicts")
-        return move.start(Prepare(None, merge_base=pull.mergeability in ("conflict", "behind")))
+        return move.start(Prepare(None, merge_base=needs_base))
 
     state = _ci_now(move, seen, facts)
     excuse = None
@@ -71,8 +72,14 @@ def _weigh_commit(move: Move, publication: Publication, seen: Observed, facts: P
     if objections and not approver and move.first_time(f"summon:{publication.commit}"):
         named = tuple(objection for objection in objections if objection != gate.NOT_ELIGIBLE)
         notice = Say(publication.pull, "human_review", publication.commit, items=named and objections)
-        move.send(Summon(move.responsible, replace(notice, to=move.responsible)))
-    return _wait(move, publication, "human_review" if objections else "merge", hold, excuse)
+        login = next(iter(approval.objectors(facts)), move.responsible)
+        move.send(Summon(login, replace(notice, to=login)))
+    is_news = state.state == "red" or not (
+        pull.draft or (objections and not approver) or not move.settings.merge.enabled
+    )
+    if hold.on_person and is_news and move.first_time(f"told:{publication.commit}:{hold.reason}"):
+        move.send(Say(publication.pull, "note", f"{hold.reason}.", to=move.responsible))
+    return _wait(move, publication, "human_review" if objections else "merge", hold)
 
 
 def _ci_now(move: Move, seen: Observed, facts: PullFacts) -> Ci:
@@ -81,7 +88,7 @@ def _ci_now(move: Move, seen: Observed, facts: PullFacts) -> Ci:
     record = move.ticket.ci
     # Marking a draft ready can start more checks, so the time for them to appear begins then.
     since = None if facts.pull.draft else record.since or move.now
-    record = replace(record, since=since, names=record.names | {check.name for check in facts.checks})
+    record = replace(record, since=since)
     move.ticket.ci = record
     required = {*move.settings.merge.required_checks, *facts.rules.required_checks}
     return ci.judge(facts.checks, required, record, max(since or move.now, seen.steady_since), move.now)
@@ -106,8 +113,10 @@ def _hold(
     if missing := approval.missing_approvals(facts):
         return Hold(f"Waiting for {missing} more approving review of {commit}, by the branch's rules", on_person=True)
     if state.state == "pending":
-        stuck = move.now >= (move.ticket.ci.since or move.now) + STUCK_CI_SECONDS
-        return Hold(state.reason, on_person=stuck, until=state.settles_at)
+        stuck_at = (move.ticket.ci.since or move.now) + STUCK_CI_SECONDS
+        return Hold(
+            state.reason, on_person=move.now >= stuck_at and not state.settles_at, until=state.settles_at or stuck_at
+        )
     if pull.mergeability == "unknown":
         # No notification says when the forge is done, so ask again, less and less often.
         wait = min(max(1, (move.now - (move.ticket.ci.since or move.now)) / 10), 30)
@@ -117,10 +126,8 @@ def _hold(
     return None
 
 
-def _wait(move: Move, publication: Publication, phase: Phase, hold: Hold, excuse: str | None) -> None:
+def _wait(move: Move, publication: Publication, phase: Phase, hold: Hold) -> None:
     assert move.ticket.gate
-    if excuse and move.first_time(f"red:{publication.commit}"):
-        move.send(Say(publication.pull, "note", f"{excuse}.", to=move.responsible))
     remind_at = move.ticket.gate.since + move.settings.merge.remind_hours * 3600
     if move.now >= remind_at and move.first_time(f"remind:{publication.commit}"):
         move.send(Say(publication.pull, "note", f"A reminder: {hold.reason}.", to=move.responsible))
@@ -129,7 +136,7 @@ def _wait(move: Move, publication: Publication, phase: Phase, hold: Hold, excuse
 
 
 def _keep_watching(move: Move, reason: str, until: float | None = None) -> None:
-    ticket = move.ticket
+    ticket, until = move.ticket, until if until and until > move.now else None
     ticket.step, ticket.stance, ticket.wake_at = Rest("human_review"), Watching(f"{Watching.reason}. {reason}"), until
 
 

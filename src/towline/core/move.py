@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 
 from towline.core.effects import Alert, Effect, Errand, Say, Topic
 from towline.core.policy import Policy
-from towline.core.stances import Blocked, Failed, Finished, Halted, Stopping, Waiting, Watching, Working
+from towline.core.stances import Blocked, Closed, Failed, Finished, Halted, Stopping, Waiting, Watching, Working
 from towline.core.steps import ActiveStep, Phase, Rest, SlotStep
 from towline.core.ticket import Ticket
+
+UNHEARD = "unheard"
+"""Something was said while the ticket was finishing, and is heard once it has."""
 
 
 @dataclass(frozen=True)
@@ -108,8 +111,11 @@ class Move:
         match ticket.stance:
             case Working(effect, began=True) if effect <= self.before.serial:
                 ticket.stance = Stopping(effect, then)
-            case Stopping(effect):
-                ticket.stance = Stopping(effect, then)
+            case Stopping(effect, earlier):
+                is_final = isinstance(earlier, Closed) or (
+                    isinstance(earlier, Finished) and not isinstance(then, Closed)
+                )
+                ticket.stance = Stopping(effect, earlier if is_final else then)
             case _:
                 self.come_to(then)
 
@@ -118,6 +124,8 @@ class Move:
         ticket.stance, ticket.wake_at = then, None
         if isinstance(then, Finished):
             ticket.step = Rest("done")
+            self.wants_look |= UNHEARD in ticket.once
+            ticket.once -= {UNHEARD}
         if isinstance(then, Watching):
             ticket.work = replace(ticket.work, workspace=ticket.work.workspace + 1, threads=())
             ticket.step = Rest("human_review" if ticket.publication else ticket.phase)

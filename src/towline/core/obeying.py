@@ -3,11 +3,10 @@
 from dataclasses import replace
 from typing import assert_never
 
-from towline.core import answers, batch, budget, commands, control, labels, planning, starting
+from towline.core import answers, approval, batch, budget, commands, control, labels, planning, starting, world
 from towline.core.events import Observed
 from towline.core.move import Move
 from towline.core.stances import Asking, Blocked, Failed, Retrying, Stopping, Watching, Working
-from towline.core.steps import Feedback, TheIssue
 from towline.core.utterances import BODY, Utterance
 
 MAKING_WAY = Blocked("Stopped for a newer command; `/run` carries on")
@@ -65,12 +64,16 @@ def _objection(
         return "This issue is a batch. `/orchestrate` works through its children."
     elif (
         ticket.origin.master is not None
-        and not ticket.is_taken_up
+        and ticket.phase == "triage"
         and not starting.is_from_stranger(ticket, issue, move.policy)
     ):
         return f"This issue belongs to the batch #{ticket.origin.master}, which starts it when its turn comes."
     elif isinstance(command, commands.Run) and (issue.is_pull or said.number != ticket.number) and not is_stalled:
         return "`/run` works on an issue. On a pull request, use `/oc review`, or `/oc fix` with what to change."
+    if isinstance(command, commands.Ask) and command.verb == ("triage" if issue.is_pull else "review"):
+        return "`triage` works on an issue, and `review` on a pull request."
+    if issue.is_pull and starts_afresh and not isinstance(command, commands.Ask):
+        return "There is nothing to repeat. On a pull request, use `/oc review`, or `/oc fix` with what to change."
     if starts_afresh and said.id != BODY and starting.changed_by_stranger_since(said.at, seen, move.policy):
         return "The title or text was changed after your comment. Please read it, and ask again if it is still right."
     return None
@@ -81,6 +84,7 @@ def _start(
 ) -> str | None:
     ticket = move.ticket
     ticket.venue = said.number
+    world.override_labels(move, seen, said.at)
     if isinstance(command, commands.Orchestrate):
         return batch.start(move, seen, said.author)
     if isinstance(command, commands.Ask):
@@ -91,8 +95,6 @@ def _start(
         ticket.max_turns = turns
     if not starts_afresh:
         return _carry_on(move, said)
-    if seen.issue.is_pull:
-        return "There is nothing to repeat. Use `/oc review`, or `/oc fix` with what to change."
     starting.start_change(move, seen, said.author)
     return None
 
@@ -104,17 +106,12 @@ def _carry_on(move: Move, said: Utterance) -> str | None:
     if not isinstance(stance, Blocked | Failed | Retrying | Watching):
         batch_note = f" It is part of the batch #{ticket.origin.master}." if ticket.origin.master else ""
         return f"I am on this already.{batch_note} {ticket.reason}. `/run --reset` on the issue starts over."
-    ticket.spend = budget.granted(ticket, move.now)
+    ticket.spend = budget.granted(ticket, move.settings, move.now)
     ticket.brief = replace(ticket.brief, requester=ticket.brief.requester or said.author)
     if isinstance(stance, Failed):
         ticket.turn = 0
-    if not isinstance(stance, Watching):
-        control.resume(move)
-    elif ticket.publication:
-        ticket.once -= {"watching"}
-        control.resume_published(move)
-    else:
-        planning.start_round(move, Feedback(()) if ticket.brief.is_pull else TheIssue())
+    ticket.once -= {"watching"}
+    control.resume(move)
     return None
 
 
@@ -124,10 +121,7 @@ def _stop(move: Move, seen: Observed, said: Utterance) -> str:
         return "Nothing is running."
     # Whoever says stop wants no merge on the strength of what was said before.
     ticket.feedback = ()
-    ticket.approvals = tuple((review, "") for review, _ in ticket.approvals)
-    if ticket.publication:
-        last = max((c.id for c in seen.comments if c.spot is None and c.created_at <= said.at), default=0)
-        ticket.publication = replace(ticket.publication, after_comment=max(last, ticket.publication.after_comment))
+    approval.void(ticket, seen, until=said.at)
     control.cancel_round(move)
     return "Stopped. `/run` carries on."
 
@@ -139,5 +133,7 @@ def acknowledge_merge(move: Move, said: Utterance) -> None:
         move.tell("I merge only pull requests that I opened, and none is open here.", said.number)
     elif publication and (said.comment or 0) <= publication.after_comment:
         move.tell(f"That came before {publication.commit[:7]} was published. Say it again to approve it.", said.number)
+    elif move.ticket.status in ("blocked", "failed"):
+        move.tell(f"I cannot merge yet. {move.ticket.reason}. `/run` carries on.", said.number)
     elif reaction := said.reaction():
         move.send(reaction)

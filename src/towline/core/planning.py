@@ -41,7 +41,7 @@ def planned(move: Move, step: Plan, report: PlanReport) -> None:
             else:
                 move.tell(report.text, move.venue, "plan")
                 proceed(move)
-        case "refuse" if not ticket.round:
+        case "refuse" if not ticket.round and not ticket.feedback:
             move.start(Conclude("refused", "The agent declined the request", report.text))
         case "ignore" | "refuse":
             if report.text and (report.decision == "refuse" or any(note.addressed for note in step.notes)):
@@ -55,14 +55,16 @@ def missing_base(move: Move, name: str) -> None:
 
 def choose_base(move: Move, name: str) -> bool:
     work = move.ticket.work
-    if not work.pinned:
+    if not work.pinned and not work.wiki:
         move.ticket.work = replace(work, base=name)
     return move.ticket.work.base == name
 
 
 def drop(move: Move, reason: str) -> None:
     """Go back to where the ticket stood before the plan."""
-    if "watching" in move.ticket.once:
+    if move.ticket.feedback:
+        take_feedback(move)
+    elif "watching" in move.ticket.once:
         move.come_to(Watching())
     elif move.ticket.publication:
         move.look_again("human_review")

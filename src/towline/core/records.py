@@ -16,6 +16,7 @@ class Brief:
     title: str = ""
     body: str = ""
     url: str = ""
+    at: float = 0
     author: Person = GHOST
     from_stranger: bool = True
     is_pull: bool = False

@@ -41,6 +41,7 @@ class Asking:
     about: Literal["question", "plan", "access", "push"]
     post: str
     """The key of the comment that asks. Only what comes after that comment can answer it."""
+    at: float
     text: str
     reason: str
     code: str = ""

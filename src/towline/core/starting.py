@@ -44,6 +44,7 @@ def take_up(
         title=issue.title,
         body=own_words(issue),
         url=issue.url,
+        at=issue.updated_at,
         author=issue.author,
         from_stranger=is_from_stranger(ticket, issue, move.policy) or bool(seen.pull and seen.pull.pull.from_fork),
         is_pull=issue.is_pull,
@@ -54,7 +55,7 @@ def take_up(
     ticket.feedback, ticket.dialogue, ticket.gate = (), (), None
     ticket.once -= {"watching", "demonstrate"}
     if requester:
-        ticket.spend = budget.granted(ticket, move.now)
+        ticket.spend = budget.granted(ticket, move.settings, move.now)
     _fresh_work(move, seen)
 
 
@@ -94,10 +95,7 @@ def start_triage(move: Move, seen: Observed, requester: Person | None) -> None:
 
 def start_on_issue(
     move: Move, seen: Observed, requester: Person, verb: Verb | None, route: str | None, note: Note
-) -> str | None:
-    """Returns why not, if the verb does not fit."""
-    if verb == "review":
-        return "`review` works on a pull request. On an issue, use `/run` or `/oc investigate`."
+) -> None:
     if verb == "triage":
         start_triage(move, seen, requester)
     elif verb in ("investigate", "explain"):
@@ -106,20 +104,17 @@ def start_on_issue(
     else:
         take_up(move, seen, "change", requester, route, KIND_OF_VERB.get(verb or ""))
         planning.plan(move, (note,))
-    return None
 
 
 def start_on_pull(
     move: Move, seen: Observed, requester: Person, verb: Verb | None, route: str | None, note: Note
 ) -> str | None:
-    """Somebody's own pull request, which Towline may review or add to but never merges."""
+    """Somebody's own pull request, which Towline may review or add to but never merges. Returns why not."""
     assert seen.pull
     pull = seen.pull.pull
-    if verb == "triage":
-        return "`triage` works on an issue. On a pull request, use `/oc review` or `/oc fix`."
     if verb in ("investigate", "explain"):
-        return start_on_issue(move, seen, requester, verb, route, note)
-    if verb == "review" or (verb is None and pull.from_fork):
+        start_on_issue(move, seen, requester, verb, route, note)
+    elif verb == "review" or (verb is None and pull.from_fork):
         if move.ticket.verdict_on(pull.head):
             return f"I have reviewed {pull.head[:7]} already. Push a new commit to get a new review."
         take_up(move, seen, "review", requester, route)

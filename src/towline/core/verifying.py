@@ -55,7 +55,10 @@ def published(move: Move, publication: Publication) -> None:
     for thread in ticket.work.threads:
         move.send(AnswerThread(publication.pull, thread, said))
     ticket.work = replace(ticket.work, threads=(), retitled=False, cause=None)
-    if ticket.brief.is_pull:
+    if ticket.brief.is_pull and ticket.feedback:
+        move.tell(ticket.work.latest_report, topic="report")
+        planning.take_feedback(move)
+    elif ticket.brief.is_pull:
         reason = f"The branch is at {publication.commit[:7]}, which passed the configured checks"
         move.start(Conclude("answered", reason, ticket.work.latest_report))
     elif is_new:

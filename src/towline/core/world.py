@@ -1,28 +1,33 @@
 """What it means for a ticket when people close, merge, edit or label things."""
 
 from dataclasses import replace
+from math import inf
 
 from towline.core import labels, merging, starting
 from towline.core.events import Observed
+from towline.core.facts import Issue
 from towline.core.move import Move
 from towline.core.stances import Blocked, Finished, Stopping, Working
 from towline.core.steps import Conclude, Merge, Note, PostTriage
+from towline.core.ticket import Ticket
+from towline.text import markers
 
 
 def notice_endings(move: Move, seen: Observed) -> None:
     ticket = move.ticket
     is_running = isinstance(ticket.stance, Working) and ticket.stance.began
-    # These steps close things themselves, and the ticket looks again when they end.
     if not ticket.is_live or isinstance(ticket.stance, Stopping) or isinstance(ticket.step, Conclude):
         return
-    if is_running and isinstance(ticket.step, Merge | PostTriage):
-        return
     pull = seen.pull.pull if seen.pull and ticket.publication and ticket.job == "change" else None
-    if pull and pull.state == "merged":
-        if is_running:
-            move.halt(Blocked("The pull request was merged"))
-        else:
+    is_merged = pull is not None and pull.state == "merged"
+    # These steps close things themselves, and the ticket looks again when they end.
+    if is_running and (isinstance(ticket.step, PostTriage) or (is_merged and isinstance(ticket.step, Merge))):
+        return
+    if pull and is_merged:
+        if not is_running:
             merging.merged(move, pull.head)
+        else:
+            move.halt(Blocked("The pull request was merged"))
     elif pull and pull.state == "closed":
         reason = f"#{pull.number} was closed without merging"
         move.tell(f"{reason}. `/run` starts again.")
@@ -31,24 +36,46 @@ def notice_endings(move: Move, seen: Observed) -> None:
         move.halt(Finished("dropped", f"The {'pull request' if seen.issue.is_pull else 'issue'} was closed"))
 
 
+def _stop_labels(move: Move, seen: Observed, until: float = inf) -> set[str]:
+    applied = seen.issue.labels + (seen.pull.pull.labels if seen.pull else ())
+    return move.policy.trusted_labels(tuple(label for label in applied if label.at <= until)) & labels.STOPPING
+
+
+def override_labels(move: Move, seen: Observed, at: float) -> None:
+    move.ticket.once |= {f"label:{name}" for name in _stop_labels(move, seen, at)}
+
+
 def notice_labels(move: Move, seen: Observed) -> None:
     """A maintainer's stop label acts once for as long as it stays, so that `/run` can override it."""
     ticket = move.ticket
-    applied = seen.issue.labels + (seen.pull.pull.labels if seen.pull else ())
-    present = move.policy.trusted_labels(applied) & labels.STOPPING
+    present = _stop_labels(move, seen)
     ticket.once -= {f"label:{name}" for name in labels.STOPPING - present}
     for name in sorted(present):
-        if move.first_time(f"label:{name}") and ticket.is_live and not isinstance(ticket.step, Conclude):
+        if ticket.is_live and not isinstance(ticket.step, Conclude) and move.first_time(f"label:{name}"):
             move.halt(Blocked(f"A maintainer put the `{name}` label on it; `/run` carries on"))
 
 
+def unweighed_edit(ticket: Ticket, issue: Issue) -> str | None:
+    """A name for the issue's present text, if it differs from the brief. A stranger's stays as it was adopted."""
+    text = (issue.title, starting.own_words(issue))
+    if not ticket.is_taken_up or ticket.brief.from_stranger or text == (ticket.brief.title, ticket.brief.body):
+        return None
+    name = "edit:" + markers.fingerprint("\n".join(text))
+    return None if name in ticket.once else name
+
+
 def notice_edits(move: Move, seen: Observed) -> None:
-    """A stranger's text stays as it was adopted. A maintainer's new text is feedback once coding has begun."""
+    """A maintainer's new text is feedback. Anyone else's, such as a bot's, never reaches the agent."""
     ticket, issue = move.ticket, seen.issue
-    title, body = issue.title, starting.own_words(issue)
-    if not ticket.is_taken_up or ticket.brief.from_stranger or (title, body) == (ticket.brief.title, ticket.brief.body):
+    if (name := unweighed_edit(ticket, issue)) is None:
         return
-    ticket.brief = replace(ticket.brief, title=title, body=body)
+    if any(
+        not move.policy.trusts(edit.by) and edit.by.id != move.policy.me and edit.at >= ticket.brief.at
+        for edit in seen.edits
+    ):
+        move.first_time(name)
+        return
+    ticket.brief = replace(ticket.brief, title=issue.title, body=starting.own_words(issue))
     if ticket.job == "change" and not issue.is_pull and all(note.id != "edit" for note in ticket.feedback):
         text = "The issue's title or text has been edited. Compare the work with how it reads now."
         ticket.feedback += (Note("edit", issue.author.login, text),)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from towline.core import starting
 from towline.core.effects import TickBoxes
 from towline.core.events import Child
-from towline.core.facts import Issue
 from towline.core.stances import Finished
 from towline.core.tasklist import read_tasks, tick
 from towline.core.ticket import Ticket
@@ -16,14 +15,19 @@ from towline.forge.protocol import Gone
 from towline.store import tickets
 
 
-async def read_children(site: Site, master: Issue) -> tuple[Child, ...]:
-    listed = {task.key: Child(task.key, task.after, task.ticked) for task in read_tasks(master.body, site.name)}
-    attached = {
-        key: Child(key, listed=False) for key in await site.forge.sub_issues(master.number) if key not in listed
-    }
+async def read_children(site: Site, master: int, listing: str) -> tuple[Child, ...]:
+    listed = {task.key: Child(task.key, task.after, task.ticked) for task in read_tasks(listing, site.name)}
+    attached = {key: Child(key, listed=False) for key in await site.forge.sub_issues(master) if key not in listed}
     members = await _complete(site, [*listed.values(), *attached.values()])
     outside = {key for child in members for key in child.after} - listed.keys() - attached.keys()
     return (*members, *await _complete(site, [Child(key, member=False) for key in sorted(outside)]))
+
+
+async def master_of(site: Site, ticket: Ticket) -> int | None:
+    """The batch that claimed the ticket, for as long as that batch is under way and lists it."""
+    master = await site.database.read(tickets.get, site.key(ticket.origin.master)) if ticket.origin.master else None
+    is_listed = master and master.is_live and any(line.name == f"#{ticket.number}" for line in master.children)
+    return ticket.origin.master if is_listed else None
 
 
 async def _complete(site: Site, children: list[Child]) -> list[Child]:
@@ -38,7 +42,9 @@ async def _complete_one(site: Site, child: Child, ticket: Ticket | None) -> Chil
     ticket = ticket or Ticket(repo, int(number), born=0)
     succeeded = isinstance(ticket.stance, Finished) and ticket.stance.ending in ("merged", "completed")
     reason = ticket.reason if ticket.needs_person or not ticket.is_live else "in progress"
-    child = replace(child, status=ticket.status, reason=reason, master=ticket.origin.master, title=ticket.brief.title)
+    child = replace(child, status=ticket.status, reason=reason, title=ticket.brief.title)
+    if not succeeded:
+        child = replace(child, master=await master_of(site, ticket))
     if succeeded or ticket.is_taken_up:
         return replace(child, succeeded=succeeded, taken_up=ticket.is_taken_up, adopted=True)
     try:

@@ -4,13 +4,13 @@ import asyncio
 from dataclasses import replace
 from typing import TypeVar
 
-from towline.core import labels
+from towline.core import labels, world
 from towline.core.commands import may_address_us
 from towline.core.events import Observed, PullFacts
 from towline.core.facts import GHOST, BranchRules, Check, Comment, Issue, Label, Person, Pull, Review
 from towline.core.ticket import Ticket
 from towline.core.utterances import utterances
-from towline.effects.children import read_children
+from towline.effects.children import master_of, read_children
 from towline.effects.site import Site
 from towline.store import posts
 from towline.text import markers
@@ -40,12 +40,16 @@ async def observe(site: Site, ticket: Ticket) -> Observed:
         seen = await _read(site, ticket)
     seen = await _with_labellers(site, ticket, seen, recorded)
     seen = await _with_permissions(site, seen)
-    if _may_start_work(site, ticket, seen):
+    if _may_start_work(site, ticket, seen) or (ticket.job != "batch" and world.unweighed_edit(ticket, seen.issue)):
         edits = await site.forge.edits(ticket.number)
         people = await site.with_permissions(edit.by for edit in edits)
         seen = replace(seen, edits=tuple(replace(edit, by=people[edit.by]) for edit in edits))
     if ticket.job == "batch" and ticket.is_live:
-        seen = replace(seen, children=await read_children(site, seen.issue))
+        # A stranger's list stays as it was adopted, or they could add any issue to it.
+        listing = ticket.brief.body if ticket.brief.from_stranger else seen.issue.body
+        seen = replace(seen, children=await read_children(site, ticket.number, listing))
+    if ticket.origin.master is not None:
+        seen = replace(seen, batch_is_over=await master_of(site, ticket) is None)
     return seen
 
 

@@ -67,6 +67,9 @@ async def run_agent(context: Context, step: AgentStep) -> Outcome:
     site, meter = context.site, Meter(context)
     if isinstance(step, Code) and not context.workspace.exists:
         await prepare(context, Prepare(step.cause))
+    elif isinstance(step, Code):
+        # The workspace may have been left half-way by a crash, or restored on another machine.
+        await context.workspace.set_up()
     briefing = await brief(context, step)
     prompt, follow_up = await asyncio.to_thread(prompts, context.ticket, step, briefing.background, site.settings)
     async with checkout(context, step, briefing.commit) as tree:

@@ -1,10 +1,11 @@
 """One repository's REST calls: conditional reads, paging, paced writes, and following a rename."""
 
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from dataclasses import replace
 from typing import TypeVar
 from urllib.parse import quote, urlencode
 
+import structlog
 from httpx2 import URL, Response
 
 from towline.errors import BadSetup, Outage, Problem, Refusal
@@ -17,6 +18,8 @@ from towline.forge.replies import call_of, failure, same_origin, time_of
 from towline.forge.rows import REPOSITORY, RepositoryRow
 
 T = TypeVar("T")
+Pace = Callable[[], Awaitable[None]]
+"""Returns when it is our turn to write."""
 
 MOST_ROWS = 50_000
 MOST_PAGES = 1_000
@@ -40,7 +43,7 @@ def parsed(reply: Response, reader: Reader[T]) -> T:
 
 
 class Client:
-    def __init__(self, connection: Connection, credential: Credential, name: str, *, pace: bool) -> None:
+    def __init__(self, connection: Connection, credential: Credential, name: str, *, pace: Pace | None) -> None:
         self.connection = connection
         self.credential = credential
         self.name = name
@@ -73,7 +76,11 @@ class Client:
                 raise failure(reply)
             page = self._page(reply, REPOSITORY, known)
             self.connection.pages.put((url, REPOSITORY), page)
-            self.name = page.value.full_name.lower()
+            if self.name != (name := page.value.full_name.lower()) and self.requests > 2:
+                structlog.get_logger().warning(
+                    f"the repository is now {name}; please update its settings", repo=self.name
+                )
+            self.name = name
             return page
         raise Refusal(f"the forge keeps redirecting {self.name}; check forge.api_url")
 
@@ -109,7 +116,7 @@ class Client:
     async def wait_to_write(self) -> None:
         self.connection.limit.check()
         if self._pace:
-            await self.connection.pacer.take()
+            await self._pace()
 
     async def write(self, method: str, path: str, body: object = None, *, expect: Collection[int] = ()) -> Response:
         await self.wait_to_write()

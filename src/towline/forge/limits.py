@@ -28,21 +28,24 @@ class Bucket:
     def __init__(self, burst: int, most: int, seconds: float) -> None:
         self._interval = seconds / (most - burst)
         self._slack = (burst - 1) * self._interval
-        self._full_at = -math.inf
+        self.full_at = -math.inf
 
     def ready_at(self) -> float:
-        return self._full_at - self._slack
+        return self.full_at - self._slack
 
     def take(self, now: float) -> None:
-        self._full_at = max(self._full_at, now) + self._interval
+        self.full_at = max(self.full_at, now) + self._interval
+
+
+def buckets() -> tuple[Bucket, ...]:
+    """GitHub allows 80 writes a minute and 500 an hour, and does not say how many are left."""
+    return Bucket(burst=45, most=75, seconds=60), Bucket(burst=90, most=495, seconds=3600)
 
 
 class Pacer:
-    """GitHub allows 80 writes a minute and 500 an hour, and does not say how many are left."""
-
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._buckets = (Bucket(burst=45, most=75, seconds=60), Bucket(burst=90, most=495, seconds=3600))
+        self._buckets = buckets()
         self._queue = asyncio.Lock()
 
     async def take(self) -> None:

@@ -9,7 +9,7 @@ from httpx2 import URL, AsyncBaseTransport, AsyncClient, InvalidURL, Limits, Tim
 
 from towline.errors import BadSetup
 from towline.forge import gitea, github
-from towline.forge.client import Client
+from towline.forge.client import Client, Pace
 from towline.forge.connection import Connection, Credential
 from towline.forge.github.app import AppTokens
 from towline.forge.limits import Clock
@@ -56,7 +56,7 @@ class Forges:
     async def __aexit__(self, *_: object) -> None:
         await self._http.aclose()
 
-    def open(self, settings: Settings) -> Forge:
+    def open(self, settings: Settings, pace: Pace | None = None) -> Forge:
         """Uses no network. What `activity` has already returned is remembered by the result, so keep it."""
         if not settings.repo:
             raise BadSetup('no repository is named; set repo = "owner/name" in towline.toml')
@@ -64,7 +64,9 @@ class Forges:
             api_url = str(URL(settings.forge.api_url)).rstrip("/")
         except InvalidURL as error:
             raise BadSetup(f"forge.api_url is not a URL ({error})") from None
-        return self._gitea(settings, api_url) if settings.forge.kind == "gitea" else self._github(settings, api_url)
+        return (
+            self._gitea(settings, api_url) if settings.forge.kind == "gitea" else self._github(settings, api_url, pace)
+        )
 
     def _gitea(self, settings: Settings, api_url: str) -> Forge:
         if URL(api_url).host == "api.github.com":
@@ -74,9 +76,9 @@ class Forges:
         web_url = api_url.removesuffix(gitea.API_PATH)
         connection, token = self._connect(web_url + gitea.API_PATH, gitea.HEADERS, gitea_token(self._environ))
         # The pace is there for GitHub's limits on writes. Gitea has none.
-        return gitea.Gitea(Client(connection, token, settings.repo, pace=False), web_url, settings.authors)
+        return gitea.Gitea(Client(connection, token, settings.repo, pace=None), web_url, settings.authors)
 
-    def _github(self, settings: Settings, api_url: str) -> Forge:
+    def _github(self, settings: Settings, api_url: str, pace: Pace | None) -> Forge:
         web_url, forge = github.web_url(api_url), settings.forge
         if forge.app_id is not None and forge.app_key:
             # An App has one installation, with its own quota, for each account.
@@ -91,7 +93,9 @@ class Forges:
             if api_url not in self._tokens:
                 self._tokens[api_url] = github_token(self._environ, URL(web_url).netloc.decode())
             connection, credential = self._connect(api_url, github.HEADERS, self._tokens[api_url])
-        client = Client(connection, credential, settings.repo, pace=forge.pace)
+        client = Client(
+            connection, credential, settings.repo, pace=(pace or connection.pacer.take) if forge.pace else None
+        )
         return github.GitHub(client, web_url, self._environ.get("GITHUB_WORKFLOW_REF", ""))
 
     def _connect(self, api_url: str, headers: Mapping[str, str], token: FixedToken) -> tuple[Connection, Credential]:

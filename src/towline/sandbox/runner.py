@@ -44,7 +44,7 @@ class Sandbox:
 
     def __init__(self, settings: SandboxSettings, hidden: Sequence[Path] = (), forbidden: Sequence[str] = ()) -> None:
         self.confined = settings.enabled
-        self._settings, self._hidden, self._forbidden = settings, tuple(hidden), tuple(forbidden)
+        self.settings, self._hidden, self._forbidden = settings, tuple(hidden), tuple(forbidden)
 
     @cached_property
     def _layout(self) -> Confined | Unconfined:
@@ -54,8 +54,8 @@ class Sandbox:
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
         if self.confined:
-            return Confined(self._settings, self._hidden, self._forbidden)
-        return Unconfined(self._settings, self._forbidden)
+            return Confined(self.settings, self._hidden, self._forbidden)
+        return Unconfined(self.settings, self._forbidden)
 
     async def probe(self) -> None:
         """Raises `BadSetup`, with the way forward, unless jobs can run on this machine."""
@@ -130,7 +130,7 @@ class Sandbox:
             "listen": [tuple(door) for door in launch.doors],
             "folders": list(launch.gauged),
             "inward": inward,
-            "tasks": most_threads(self._settings),
+            "tasks": most_threads(self.settings),
         }
         received = await _hand_shake(process, control, marshal.dumps(order))
         for handler, descriptor in zip(launch.doors.values(), received, strict=False):
@@ -139,7 +139,7 @@ class Sandbox:
             folders = received[len(launch.doors) :] or [os.open("/proc", os.O_RDONLY)]
             for folder in folders:
                 held.callback(os.close, folder)
-            process.watch(Gauge(self._settings, folders[0], 1 if self.confined else process.pid, folders[1:]).excess)
+            process.watch(Gauge(self.settings, folders[0], 1 if self.confined else process.pid, folders[1:]).excess)
         return process
 
 

@@ -33,10 +33,12 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 
 def _a_schedule(cron: str) -> str:
-    from croniter import croniter  # Slow to import, and most files have no task.
+    from croniter import CroniterError, croniter  # Slow to import, and most files have no task.
 
-    if not croniter.is_valid(cron := cron.strip()):
-        raise ValueError('should be a cron schedule such as "0 6 * * 0"')
+    try:
+        croniter(cron := cron.strip(), 0).get_next()
+    except CroniterError:
+        raise ValueError('should be a cron schedule such as "0 6 * * 0", on days that exist') from None
     return cron
 
 
@@ -173,6 +175,10 @@ class TaskSettings(Section):
     def _has_one_schedule(self) -> Self:
         if self.cron and self.interval:
             raise ValueError("should have cron or interval, not both")
+        if self.name in ("scan", "clean-up"):
+            raise ValueError(f"cannot be named {self.name}, which is one of Towline's own jobs")
+        if self.name != "docs" and not (self.prompt and (self.cron or self.interval)):
+            raise ValueError('needs a prompt, and cron or interval; only the ready task "docs" has its own')
         return self
 
 
