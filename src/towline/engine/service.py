@@ -1,7 +1,7 @@
 """Starts an engine on a home and its repositories, and stops it cleanly."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from towline.engine.lock import own
 from towline.engine.loop import Engine
 from towline.engine.opening import Opener
 from towline.engine.patience import explain, through_outages
+from towline.engine.scheduler import Scheduler
 from towline.engine.upkeep import Upkeep
 from towline.errors import BadSetup, Outage, Problem
 from towline.forge import Forges
@@ -26,31 +27,49 @@ REOPEN_SECONDS = 30.0
 
 @asynccontextmanager
 async def serving(
-    home: Home, configs: Sequence[Path], *, slots: int, poll: float | None = None, polling: bool = True
+    home: Home,
+    configs: Sequence[Path],
+    *,
+    slots: int,
+    poll: float | None = None,
+    polling: bool = True,
+    scheduling: bool = True,
+    database: Database | None = None,
+    prepare: Callable[[Site], Awaitable[None]] | None = None,
 ) -> AsyncIterator[Engine]:
-    """Once this yields, whatever happens on the forge will be seen. It raises only if no repository can be served."""
+    """Once this yields, whatever happens on the forge will be seen. It raises only if no repository can be served.
+
+    Without `polling`, scans and jobs are left to the caller. `prepare` sees each repository before any work starts.
+    """
     if len(configs) == 1:
         load(configs[0])
     with own(home) as host:
-        database = Database(home.database_url)
+        database = database or Database(home.database_url)
         migrate(database)
         async with Forges() as forges:
             opener = Opener(home, database, forges)
             sites, broken = await _open_all(opener, configs)
+            if prepare:
+                await asyncio.gather(*map(prepare, sites))
             engine = Engine(home, database, host, slots, poll)
-            upkeep = Upkeep(engine, opener, sites)
+            upkeep, scheduler = Upkeep(engine, opener, sites), Scheduler(engine)
             try:
                 await engine.start(sites)
                 for config, error in broken.items():
                     engine.spawn(_keep_trying(engine, opener, upkeep, config, error))
                 await upkeep.beat()
                 engine.keep_running(upkeep.run)
+                if polling and scheduling:
+                    # A pause must be known before the first poll.
+                    await scheduler.take_orders()
+                    engine.keep_running(scheduler.run)
                 if polling:
                     engine.keep_running(engine.poller.run)
                 yield engine
             finally:
                 await engine.stop()
                 with suppress(Outage):
+                    await scheduler.note_scans()
                     await upkeep.say_goodbye()
 
 

@@ -1,0 +1,1 @@
+"""What the scheduler runs: housekeeping and recurring tasks."""
