@@ -104,7 +104,6 @@ class Play:
         while True:
             with self.screen.live():
                 ticket = await self._follow(changes, number)
-            await self.engine.drain(ticket.key)
             if isinstance(ticket.stance, stances.Finished) and ticket.stance.ending == "merged":
                 self.has_merged = True
                 return self._show_the_result(ticket)
@@ -133,7 +132,7 @@ class Play:
                 self._read += len(line)
                 text = line.decode(errors="replace").split(" ", 2)[-1].strip()
                 if text.startswith("== "):
-                    self._is_agent_at_work = "checks" not in text
+                    self._is_agent_at_work = not text.endswith(steps.describe(steps.Verify())[1])
                 elif text:
                     # What checks print is long, and some of their runs are meant to fail. The results are told later.
                     self.screen.detail(text, keep=self._is_agent_at_work)
@@ -167,6 +166,7 @@ class Play:
             self.maintainer.approve(ticket.publication.pull, commit)
 
     async def _answer(self, ticket: Ticket) -> None:
+        await self.engine.drain(ticket.key)
         self.screen.panel(f"Towline on #{ticket.number}", self.maintainer.last_comment(ticket.number))
         if not (isinstance(ticket.stance, stances.Asking) and sys.stdin.isatty()):
             raise Refusal(f"The demo ends here, as the ticket is {ticket.status}: {ticket.reason}")

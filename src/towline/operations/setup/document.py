@@ -10,7 +10,7 @@ import tomlkit
 from tomlkit.items import Table
 
 from towline.errors import BadSetup
-from towline.settings.load import _read, _validated
+from towline.settings.load import read_table, validated
 from towline.settings.model import Settings
 
 Values = Mapping[str, Any]
@@ -43,7 +43,7 @@ def _put(table: dict[str, Any], key: str, value: object) -> None:
 class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._table = _read(path) or {}
+        self._table = read_table(path) or {}
         self.settings()
         self.added: dict[str, Any] = {}
 
@@ -62,13 +62,13 @@ class Document:
         table = copy.deepcopy(self._table)
         for key, value in new.items():
             _put(table, key, value)
-        _validated(self.path, table)
+        validated(self.path, table)
         self._table = table
         self.added |= new
         return [key for key, value in values.items() if self.get(key) != value]
 
     def settings(self) -> Settings:
-        return _validated(self.path, self._table)
+        return validated(self.path, self._table)
 
     def save(self) -> None:
         if not self.added:

@@ -20,7 +20,7 @@ from towline.operations.setup import importing
 from towline.operations.setup.choices import COMMAND_KEYS, PRESETS, parse_command, parse_repo
 from towline.operations.setup.detection import detect
 from towline.operations.setup.document import Document, Values
-from towline.settings.load import _from_origin, load
+from towline.settings.load import from_origin, load
 from towline.settings.model import Settings
 from towline.settings.remote import Remote, origin_of
 from towline.store import repositories
@@ -77,7 +77,7 @@ class Initializer:
                 document.offer({"forge.kind": "gitea"})
         elif not document.has("repo"):
             self.dialogue.ask("Repository, as owner/name", "", self._take_repo)
-        api_url = _from_origin(document.path, document.settings())["forge"].get("api_url")
+        api_url = from_origin(document.path, document.settings())["forge"].get("api_url")
         if api_url not in (None, Settings().forge.api_url):
             document.offer({"forge.api_url": api_url})
         self.dialogue.tell("repository", f"{document.settings().repo} at {document.settings().forge.api_url}")

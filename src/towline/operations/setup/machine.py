@@ -9,20 +9,17 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import closing
 
-from sqlalchemy import func, select
-
 from towline.agents import Agents
 from towline.agents.launch import EXPOSED
 from towline.errors import Problem
 from towline.home import Home
+from towline.operations.glance import beats
 from towline.operations.setup.findings import Finding, from_problem
 from towline.sandbox import Job, Sandbox, diagnosis
 from towline.settings.model import ROLES, AgentChoice, Settings, WorkSettings
-from towline.store import tables
 from towline.store.database import Database
 
 OLDEST_GIT = (2, 38)
-SILENT_SECONDS = 15
 
 
 def git() -> Finding:
@@ -56,12 +53,12 @@ def store(home: Home) -> Finding:
             if verdict != "ok":
                 raise database.damaged(verdict.splitlines()[-1])
         with database.transaction() as connection:
-            heartbeat = connection.scalar(select(func.max(tables.host.c.heartbeat))) or 0
+            heard = beats(connection.exec_driver_sql, home, time.time())
     except sqlite3.DatabaseError as error:
         return from_problem("store", database.damaged(str(error)), "")
     except Problem as problem:
         return from_problem("store", problem, "Check TOWLINE_HOME and TOWLINE_DATABASE_URL.")
-    daemon = "a" if time.time() - heartbeat < SILENT_SECONDS else "no"
+    daemon = "a" if any(beat.state == "running" for beat in heard) else "no"
     return Finding("store", "ok", f"{database.name}; {daemon} daemon is running")
 
 
