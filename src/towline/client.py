@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 import secrets
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -155,7 +155,7 @@ class Client:
         """Opens the dashboard, once."""
         return str((await self.post("/api/sign-in-links"))["url"])
 
-    async def events(self, key: str | None = None) -> AsyncIterator[tuple[str, Json]]:
+    async def events(self, key: str | None = None) -> AsyncGenerator[tuple[str, Json]]:
         """`hello`, then `ticket`, `activity` and `pulse`, each with its data. It ends when the daemon stops."""
         async with self._open("GET", "/api/events", SILENT_STREAM_SECONDS, {"key": key}) as reply:
             name = ""

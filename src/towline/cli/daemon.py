@@ -1,23 +1,28 @@
 """`run` and `solve`: the commands that start an engine."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from towline.cli.options import Switch
+from towline.errors import BadSetup, Refusal
+
 Positive = Parameter(validator=validators.Number(gt=0))
-Configs = Annotated[tuple[Path, ...], Parameter(negative="")]
-Switch = Annotated[bool, Parameter(negative="")]
+Repeated = Parameter(negative="", show_default=False)
 
 
 def run(
     *,
-    config: Configs = (),
+    config: Annotated[tuple[Path, ...], Repeated] = (),
     all: Switch = False,
-    port: int = 0,
+    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535), show_default=False)] = 0,
     bind: str = "127.0.0.1",
+    host_name: Annotated[tuple[str, ...], Repeated] = (),
     slots: Annotated[int, Positive] = 4,
     poll: Annotated[float | None, Positive] = None,
+    once: Switch = False,
 ) -> None:
     """Run the daemon in the foreground.
 
@@ -31,26 +36,41 @@ def run(
         For the webhook, the control API and the dashboard. Default: any free one.
     bind
         The address to listen on.
+    host_name
+        A name, besides localhost, under which the API and the dashboard are reached.
     slots
-        How many agents and checks run at once.
+        How many agents and checks run at once on this host.
     poll
         Seconds between polls, overriding the back-off and the polling allowance.
+    once
+        Do what there is to do, and exit.
     """
+    if poll is not None and not math.isfinite(poll):
+        raise BadSetup("--poll takes a number of seconds, such as 5.")
+    if not bind.strip():
+        raise BadSetup("--bind takes an address, such as 127.0.0.1.")
     from towline.cli import running
 
-    running.until_signalled(running.daemon(running.configs(config, registered=all), bind, port, slots, poll))
+    files = running.configs(config, registered=all)
+    if once:
+        from towline.cli import once as single
+
+        running.until_signalled(single.once(files, slots))
+    else:
+        running.until_signalled(running.daemon(files, bind.strip(), port, slots, poll, host_name))
 
 
 def solve(issue: str, /, *, config: Path | None = None) -> None:
-    """Take one issue as far as it can go, with live progress.
+    """Take one issue as far as it can go, with live progress. A daemon that is running does the work.
 
     Parameters
     ----------
     issue
         Its URL, or owner/repo#12, or its number in this checkout's repository.
     config
-        The repository's towline.toml. Default: this checkout's.
+        The repository's towline.toml. Default: this checkout's, or else the registered one.
     """
     from towline.cli import running, solving
 
-    running.until_signalled(solving.solve(issue, running.configs((config,) if config else ())[0]))
+    if not running.until_signalled(solving.solve(issue, config)):
+        raise Refusal("Interrupted. Nothing is lost: `towline solve` or `towline run` carries on.")

@@ -1,51 +1,95 @@
-"""One ticket in the foreground."""
+"""One ticket in the foreground, on the running daemon or on one that lasts as long as the ticket needs it."""
 
-import asyncio
 import logging
+import time
+from contextlib import aclosing, suppress
 from pathlib import Path
 
 from towline.cli.logging import set_up_log
-from towline.core.events import Assigned, Order
-from towline.core.stances import Finished
-from towline.core.ticket import Ticket
-from towline.effects.observing import observe
-from towline.engine.service import serving
+from towline.cli.running import started
+from towline.cli.showing import standing
+from towline.cli.terminal import Styled, clock, dim, line
+from towline.client import Client, NotRunning, address_of
 from towline.errors import BadSetup, Refusal
 from towline.home import Home
+from towline.operations.inventory import registered_configs
 from towline.operations.keys import parse_key
-from towline.store import tickets
-from towline.text.visible import printable
+from towline.operations.shapes import TicketRow
+from towline.settings.load import find_config, load
+
+SLOTS = 4
+STAMP_CHARS = len("2026-03-01 09:30:00 ")
+SUCCESSES = ("merged", "completed", "answered", "investigated")
 
 
-async def solve(issue: str, config: Path) -> None:
-    repo, number = parse_key(issue)
+def config_for(repo: str | None, given: Path | None, home: Home) -> tuple[str, Path]:
+    """The repository and its settings."""
+    config = given.expanduser().absolute() if given else find_config(Path.cwd())
+    if repo is None or given:
+        named = load(config).repo
+        if repo not in (None, named):
+            raise BadSetup(f"{config} is for {named}, not {repo}. Give that repository's file with --config.")
+        return named, config
+    registered = registered_configs(home).get(repo)
+    try:
+        if load(config).repo == repo:
+            return repo, config
+    except BadSetup:
+        if registered is None and config.exists():
+            raise
+    if registered is None or not registered.exists():
+        raise BadSetup(f"There are no settings for {repo}. Run this in its checkout, or give a file with --config.")
+    return repo, registered
+
+
+async def solve(issue: str, given: Path | None) -> None:
+    home, (repo, number) = Home.find(), parse_key(issue)
+    if address_of(home):
+        if given:
+            repo, _ = config_for(repo, given, home)
+        elif repo is None:
+            # Outside a checkout, a daemon that serves one repository knows which is meant.
+            with suppress(BadSetup):
+                repo, _ = config_for(None, None, home)
+        return _conclude(await _follow(home, f"{repo or ''}#{number}"))
+    repo, config = config_for(repo, given, home)
     set_up_log(logging.WARNING)
-    async with serving(Home.find(), [config], slots=4) as engine:
-        (site,) = engine.sites.values()
-        if repo not in (None, site.name, site.repository.name):
-            raise BadSetup(f"{config} is for {site.name}, not {repo}. Give that repository's file with --config.")
-        ticket = await site.database.read(tickets.get, site.key(number)) or Ticket(site.name, number, born=0)
-        seen = await observe(site, ticket)
-        if seen.issue.is_pull or (not seen.issue.open and not ticket.is_live):
-            raise Refusal(f"{ticket.key} is not an open issue.")
-        changes: asyncio.Queue[Ticket] = asyncio.Queue()
-        engine.listeners.add(lambda changed: changes.put_nowait(changed) if changed.key == ticket.key else None)
-        stalled = ticket.status in ("blocked", "failed")
-        decision = await engine.apply(
-            site, number, Order("retry") if stalled else Assigned(seen, requester=site.repository.me)
-        )
-        if decision.refusal:
-            raise Refusal(f"{ticket.key} cannot start: {decision.refusal}.")
-        ticket, said = decision.ticket, ""
+    async with started([config], "127.0.0.1", 0, SLOTS) as (engine, _):
+        ticket = await _follow(home, f"{repo}#{number}")
+        await engine.drain(ticket["key"])
+    return _conclude(ticket)
+
+
+def _is_at_rest(ticket: TicketRow) -> bool:
+    return not ticket["live"] or ticket["needs_person"] or ticket["status"] == "watching"
+
+
+async def _follow(home: Home, issue: str) -> TicketRow:
+    async with Client(home) as client, aclosing(client.events()) as events:
+        await anext(events)
+        ticket: TicketRow = await client.start(issue)
+        key, said = ticket["key"], None
+        line(Styled(key, "cyan"), Styled(ticket["title"], "bold"))
         while True:
-            if (line := f"{ticket.phase:<13} {printable(ticket.reason)}") != said:
-                print(said := line, flush=True)
-            if not ticket.is_live or ticket.needs_person or ticket.status == "watching":
-                break
-            ticket = await changes.get()
-        await engine.drain(ticket.key)
-        if ticket.publication:
-            print(ticket.publication.url)
-        is_merged = isinstance(ticket.stance, Finished) and ticket.stance.ending == "merged"
-        if not is_merged and ticket.status != "waiting":
-            raise Refusal(f"{ticket.key} is {ticket.status}: {ticket.reason}")
+            # Most steps are queued for a mere moment.
+            if (now := (ticket["phase"], ticket["reason"])) != said and (ticket["status"] != "queued" or not said):
+                said, when = now, dim(clock(time.time(), "%H:%M:%S"))
+                line(when, Styled(f"{ticket['phase']:<12}", standing(ticket).style or "bold"), ticket["reason"])
+            if _is_at_rest(ticket):
+                if url := (await client.ticket(key))["pr_url"]:
+                    line(url)
+                return ticket
+            if (news := await anext(events, None)) is None:
+                raise NotRunning(f"The daemon stopped. `towline run` carries {key} on.")
+            name, data = news
+            if name == "ticket" and data["key"] == key and data["updated_at"] >= ticket["updated_at"]:
+                ticket = data
+            elif name == "activity" and data["key"] == key:
+                for text in (each[STAMP_CHARS:] for each in data["lines"]):
+                    if text.strip() and not text.startswith("== "):
+                        line(dim(f"│ {text}"), indent=24)
+
+
+def _conclude(ticket: TicketRow) -> None:
+    if ticket["status"] != "waiting" and ticket["ending"] not in SUCCESSES:
+        raise Refusal(f"{ticket['key']} is {ticket['status']}: {ticket['reason']}")

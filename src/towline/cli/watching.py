@@ -5,52 +5,78 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from towline.cli import terminal
+from towline.cli.options import AsJson, Key, Repo, Switch
 from towline.home import Home
 
-AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print JSON.")]
+FOLLOW_SECONDS = 0.2
 
 
-def _print_json(value: object) -> None:
-    import json
+def status(*, all: Switch = False, repo: Repo = None, as_json: AsJson = False) -> None:
+    """List the tickets, with those that need a person first.
 
-    print(json.dumps(value))
+    Parameters
+    ----------
+    all
+        Every ticket that is over, and not only the latest. JSON always has them all.
+    """
+    from towline.cli.showing import show_status
+    from towline.operations.glance import glance, problems
 
+    home, now = Home.find(), time.time()
+    tickets, heard = glance(home, now)
+    if repo:
+        from towline.operations.keys import known_repo
+        from towline.operations.views import reading
 
-def status(*, as_json: AsJson = False) -> None:
-    """List the tickets, with those that need a person first."""
-    from towline.operations import views
-    from towline.text.shorten import one_line
-
-    with views.reading(Home.find()) as connection:
-        tickets = views.tickets(connection, limit=10**6)["tickets"] if connection else []
+        with reading(home) as connection:
+            name = known_repo(connection, repo)
+        tickets = [ticket for ticket in tickets if ticket["repo"] == name]
+    wrong, hosts = problems(heard, now), [beat.name for beat in heard if beat.state == "running"]
     if as_json:
-        return _print_json({"tickets": tickets})
-    for ticket in tickets:
-        print(f"{ticket['key']:<28} {ticket['phase']:<13} {ticket['status']:<10} {one_line(ticket['reason'], 200)}")
-    return None
+        terminal.as_json({"tickets": tickets, "running": bool(hosts), "healthy": not wrong, "problems": wrong})
+    else:
+        show_status(tickets, hosts, wrong, everything=all)
 
 
-def show(key: str, /, *, as_json: AsJson = False) -> None:
-    """Show one ticket and its history."""
-    from towline.operations import detail, views
-    from towline.text.shorten import one_line
+def show(key: Key, /, *, as_json: AsJson = False) -> None:
+    """Show one ticket: what it waits for, its gate, checks, review and history."""
+    from towline.cli.showing import show_ticket
+    from towline.operations.detail import one_ticket
+    from towline.operations.views import reading
 
-    with views.reading(Home.find()) as connection:
-        ticket = detail.one_ticket(connection, key)
-    if as_json:
-        return _print_json(ticket)
-    print(ticket["key"], one_line(ticket["title"], 200))
-    for entry in ticket["history"]:
-        at = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry["at"]))
-        print(f"{at}  {entry['phase']:<13} {entry['status']:<10} {one_line(entry['reason'], 300)}")
-    return None
+    with reading(Home.find()) as connection:
+        ticket = one_ticket(connection, key)
+    (terminal.as_json if as_json else show_ticket)(ticket)
 
 
-def logs(key: str, /) -> None:
-    """Print what a ticket's agents and checks did."""
-    from towline.operations import detail, views
+def logs(key: Key, /, *, follow: Annotated[Switch, Parameter(name=["--follow", "-f"])] = False) -> None:
+    """Print what a ticket's agents and checks did.
 
-    home = Home.find()
+    Parameters
+    ----------
+    follow
+        Go on printing, until the ticket is over or Ctrl-C.
+    """
+    from contextlib import suppress
+
+    from towline.operations import activity, views
+    from towline.operations.keys import resolve
+    from towline.store.database import Database
+
+    home, start = Home.find(), 0
     with views.reading(home) as connection:
-        path = home.log(detail.one_ticket(connection, key)["key"])
-    print(path.read_text(encoding="utf-8") if path.exists() else "", end="")
+        key = resolve(connection, key)
+    database = Database(home.database_url)
+    with suppress(KeyboardInterrupt):
+        while True:
+            with database.transaction() as connection:
+                row = views.row(connection, key)
+            while (found := activity.read(home, key, start))["end"] != start:
+                print(*(f"{line}\n" for line in found["lines"]), sep="", end="", flush=True)
+                start = found["end"]
+            if not (follow and row and row["live"]):
+                break
+            time.sleep(FOLLOW_SECONDS)
+    if not start:
+        terminal.note(f"This host has no log of {key}: nothing ran for it here, or the log was cleaned up.")

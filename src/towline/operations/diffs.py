@@ -21,7 +21,7 @@ async def diff(database: Database, home: Home, given: str) -> Diff:
         return {"base": None, "commit": None, "patch": "", "note": "No change has passed verification yet"}
     note = "This host does not hold the commit; the pull request shows the diff"
     found: Diff = {"base": proof.base_commit, "commit": proof.commit, "patch": "", "note": note}
-    if (mirror := home.repository(ticket.repo) / "mirror.git").exists():
+    if (mirror := home.repository(ticket.repo) / ("wiki.git" if ticket.work.wiki else "mirror.git")).exists():
         with suppress(Problem):
             patch = await patches.unified(Repository(mirror), proof.base_commit, proof.commit, MAX_BYTES)
             found["patch"], found["note"] = scrub(printable(patch)), None

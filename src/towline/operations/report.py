@@ -57,11 +57,15 @@ def _grouped(works: Sequence[_Work], name_of: Callable[[_Work], str | None]) -> 
     return sorted((_outcomes(*group) for group in groups.items()), key=lambda each: (-each["tickets"], each["name"]))
 
 
-def _per_day(connection: Connection, works: Sequence[_Work], days: range, repo: str | None) -> list[Day]:
-    merged = Counter(int(work.updated_at // DAY) for work in works if work.ending == "merged")
+def _spend(connection: Connection, days: range, repo: str | None) -> dict[int, tuple[float, int]]:
     query = select(run.c.day, func.sum(run.c.usd), func.count(case((run.c.counts, 1)))).where(run.c.day >= days.start)
     rows = connection.execute((query.where(run.c.repo == repo) if repo else query).group_by(run.c.day))
-    spent = defaultdict(lambda: (0.0, 0), {day: (usd, runs) for day, usd, runs in rows})
+    return {day: (usd, runs) for day, usd, runs in rows}
+
+
+def _per_day(works: Sequence[_Work], days: range, spend: dict[int, tuple[float, int]]) -> list[Day]:
+    merged = Counter(int(work.updated_at // DAY) for work in works if work.ending == "merged")
+    spent = defaultdict(lambda: (0.0, 0), spend)
     return [
         {
             "date": time.strftime("%Y-%m-%d", time.gmtime(day * DAY)),
@@ -90,24 +94,28 @@ def _phases(connection: Connection, works: Sequence[_Work]) -> list[PhaseTime]:
     ]
 
 
-def report(connection: Connection, days: int = 30, repo: str | None = None) -> Report:
+def _works(connection: Connection, days: range, repo: str | None) -> tuple[list[_Work], dict[str, str]]:
+    """With the model that last wrote each one's code."""
+    chosen: list[ColumnElement[bool]] = [ticket.c.job == "change", ticket.c.round > 0]
+    chosen += [ticket.c.updated_at >= days.start * DAY, *([ticket.c.repo == repo] if repo else [])]
+    columns = ("key", "repo", "kind", "ending", "live", "turn", "cost_usd", "started_at", "updated_at")
+    works = connection.execute(select(*(ticket.c[name] for name in columns)).where(*chosen)).all()
+    writers = select(run.c.key, run.c.model).where(run.c.role.in_(["dev", "fix"]), run.c.model.is_not(None))
+    writers = writers.where(run.c.key.in_(select(ticket.c.key).where(*chosen))).order_by(run.c.at)
+    return list(map(_Work._make, works)), dict(connection.execute(writers).tuples().all())
+
+
+def report(connection: Connection | None, days: int = 30, repo: str | None = None) -> Report:
     """Of the changes on which coding began and that moved in the last `days` UTC days, today included."""
     today = int(time.time() // DAY)
     span = range(today - days + 1, today + 1)
-    chosen: list[ColumnElement[bool]] = [ticket.c.job == "change", ticket.c.round > 0]
-    chosen += [ticket.c.updated_at >= span.start * DAY, *([ticket.c.repo == repo] if repo else [])]
-    columns = ("key", "repo", "kind", "ending", "live", "turn", "cost_usd", "started_at", "updated_at")
-    works = list(map(_Work._make, connection.execute(select(*(ticket.c[name] for name in columns)).where(*chosen))))
-    # A ticket counts for the model that last wrote its code.
-    writers = select(run.c.key, run.c.model).where(run.c.role.in_(["dev", "fix"]), run.c.model.is_not(None))
-    writers = writers.where(run.c.key.in_(select(ticket.c.key).where(*chosen))).order_by(run.c.at)
-    models = dict(connection.execute(writers).tuples().all())
+    works, models = _works(connection, span, repo) if connection else ([], {})
     return {
         "days": days,
         "total": _outcomes("all", works),
         "by_repository": _grouped(works, lambda work: work.repo),
         "by_kind": _grouped(works, lambda work: work.kind),
         "by_model": _grouped(works, lambda work: models.get(work.key)),
-        "per_day": _per_day(connection, works, span, repo),
-        "phases": _phases(connection, works),
+        "per_day": _per_day(works, span, _spend(connection, span, repo) if connection else {}),
+        "phases": _phases(connection, works) if connection else [],
     }
