@@ -48,8 +48,11 @@ class Cast:
     def environment(self, scratch: Path) -> Iterator[dict[str, str]]:
         """The daemon's variables. None of them leads to the user's real forge, home or database."""
         ours = {"TOWLINE_HOME": str(scratch / "state"), "TOWLINE_TOKEN": maintainer.BOT_TOKEN}
-        if not self.is_scripted:
-            yield {name: value for name, value in os.environ.items() if not name.startswith("TOWLINE_")} | ours
+        if isinstance(self.project, Path):
+            # A real run hides the checkout, and with it an activated environment that points at the old code.
+            outside = [folder for folder in os.get_exec_path() if not Path(folder).is_relative_to(self.project)]
+            theirs = {name: value for name, value in os.environ.items() if not name.startswith("TOWLINE_")}
+            yield theirs | ours | {"PATH": os.pathsep.join(outside)}
             return
         (scratch / "home").mkdir()
         path = os.pathsep.join([str(Path(sys.executable).resolve().parent), os.environ["PATH"]])

@@ -47,12 +47,12 @@ def variables(environ: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-async def _equip(settings: Settings, tools: Path, screen: Screen) -> None:
+async def _equip(settings: Settings, tools: Path, environ: Mapping[str, str], screen: Screen) -> None:
     # The sandbox first: nobody should wait for a download only to learn that it cannot be used.
     await Sandbox(settings.sandbox).probe()
     if any(settings.agent_for(role).driver == "opencode" for role in ROLES):
         try:
-            await find(tools, os.environ)
+            await find(tools, environ)
         except NoOpenCode:
             screen.say(f"Fetching {PACKAGE} with npm into {tools}. It is kept for next time.")
             await install_opencode(tools)
@@ -69,10 +69,11 @@ async def staged(cast: Cast, screen: Screen) -> AsyncIterator["Play"]:
         maintainer = Maintainer(http, cast.name, scratch / "clone")
         config = scratch / FILE_NAME
         config.write_text(tomlkit.dumps(cast.config(maintainer.repo, url)), encoding="utf-8")
-        await _equip(load(config), tools, screen)
+        environ = stack.enter_context(cast.environment(scratch))
+        await _equip(load(config), tools, environ, screen)
         await asyncio.to_thread(maintainer.publish, cast.project)
 
-        stack.enter_context(variables(stack.enter_context(cast.environment(scratch))))
+        stack.enter_context(variables(environ))
         home = Home.find()
         home.create()
         home.tools.symlink_to(tools)
