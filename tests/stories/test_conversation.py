@@ -205,3 +205,37 @@ def test_attachments_reach_the_agent(world):
     dev.wait()
     assert "widget overflow" in world.agent.prompts(number, "dev")[0]
     dev.release()
+
+
+def test_a_maintainers_edit_of_the_issue_is_feedback(world):
+    number = world.run()
+    world.ready(number)
+    world.api(f"PATCH ~/issues/{number}", {"body": "Please add a longer note."})
+    world.ready(number, round=2)
+    assert "a longer note" in world.agent.prompts(number, "fix")[0]
+
+
+def test_a_deleted_accounts_approval_counts_no_longer(world):
+    world.api("PUT /_stand-in/users/leaver", {"permission": "write"})
+    number = world.run()
+    world.review(pull := world.ready(number), user="leaver")
+    world.reaches(number, "Waiting for CI")
+    world.api("DELETE /_stand-in/users/leaver?as=null")
+    world.ci(pull)
+    world.reaches(number, "Waiting for approval")
+
+
+def test_instructions_are_read_at_each_use_and_plans_can_need_approval(new_world):
+    config = {"agent": {"instructions": "all.md", "review": {"instructions": "review.md"}}}
+    world = new_world(config=config | {"signature": "The Acme bot", "work": {"approve_plans": True}})
+    (world.dir / "all.md").write_text("\ufeffBe brief.\r\n")
+    (world.dir / "review.md").write_text("Be strict.")
+    number = world.start().run("/oc add it")
+    plan = world.says(number, "needs approval")
+    assert plan.endswith("The Acme bot</sub>") and world.agent.roles(number) == ["plan"]
+    (world.dir / "all.md").write_text("Be thorough.")
+    (world.dir / "review.md").unlink()
+    world.comment(number, re.search(r"/allow \w+", plan)[0])
+    world.reaches(number, "review.md", phase="review", status="blocked")
+    assert "Be brief." in world.agent.prompts(number, "plan")[0]
+    assert "Be thorough." in world.agent.prompts(number, "dev")[0]

@@ -1,29 +1,10 @@
 """Stories with the real OpenCode, in the sandbox, on a scripted model."""
 
-import json
 import re
 
+from tests.stories.scripts import playing, writing
 from tests.stories.world import until
 from towline.rehearsal.model import Call, Shell
-
-
-def final(text, **result):
-    return f"{text}\n\n```json\n{json.dumps(result)}\n```"
-
-
-def playing(dev, fix=None):
-    """`dev` and `fix` give the replies to a prompt, in order."""
-    usual = {
-        "triage": lambda _: [Call("read", {"path": "greeting.txt"}), final("A typo.", decision="ready", kind="chore")],
-        "plan": lambda _: [final("I will correct it.", decision="proceed")],
-        "review": lambda _: [Shell("sh check.sh"), final("Right.", decision="approve")],
-    }
-    roles = usual | {"dev": dev, "fix": fix}
-    return lambda conversation: roles[conversation.role](conversation.prompt)[conversation.step]
-
-
-def writing(text):
-    return [Shell(f"echo {text} > greeting.txt"), final(f"It says {text}.", decision="done", title="Greet")]
 
 
 def test_a_question_a_restart_a_permission_and_a_second_round(new_world):

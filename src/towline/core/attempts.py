@@ -9,13 +9,21 @@ from towline.core.stances import Finished, Retrying, Working
 from towline.core.steps import AgentStep, Conclude, Rest
 
 ATTEMPTS = 3
-OUTAGE_WAIT = 5.0
+LONGEST_WAIT = 120
+
+
+def back_off(failures: int) -> float:
+    return float(min(2 ** min(failures - 1, 10), LONGEST_WAIT))
 
 
 def begin(move: Move, event: Began) -> None:
     ticket = move.ticket
     if ticket.stance != Working(event.effect, began=False):
         return None
+    if ticket.brief.from_stranger and not move.settings.sandbox.enabled:
+        return refuse(
+            move, Refused("Without a sandbox, nothing runs on a stranger's text or code. Set `sandbox.enabled`")
+        )
     if event.delay:
         return postpone(move, event.delay)
     if isinstance(ticket.step, AgentStep):
@@ -40,7 +48,9 @@ def retry_if_due(move: Move) -> None:
 
 
 def postpone(move: Move, delay: Delay) -> None:
-    retry_in(move, OUTAGE_WAIT if delay.seconds is None else delay.seconds, f"Waiting to try again: {delay.reason}")
+    move.ticket.delays += 1
+    wait = back_off(move.ticket.delays) if delay.seconds is None else delay.seconds
+    retry_in(move, wait, f"Waiting to try again: {delay.reason}")
 
 
 def mishap(move: Move, error: str) -> None:
@@ -50,7 +60,7 @@ def mishap(move: Move, error: str) -> None:
     if isinstance(ticket.step, AgentStep):
         ticket.step = replace(ticket.step, corrected=False)
     if ticket.attempts < ATTEMPTS:
-        retry_in(move, 2 ** (ticket.attempts - 1), f"Attempt {ticket.attempts} of {ATTEMPTS} failed: {summary}")
+        retry_in(move, back_off(ticket.attempts), f"Attempt {ticket.attempts} of {ATTEMPTS} failed: {summary}")
     elif not _merged_all_the_same(move):
         move.fail(f"All {ATTEMPTS} attempts failed: {summary}", detail)
 

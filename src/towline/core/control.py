@@ -135,7 +135,8 @@ def _cannot_track(seen: Observed | None) -> str | None:
 def rejoin(move: Move, event: FinishedByHand) -> None:
     ticket, step = move.ticket, move.ticket.step
     cause = step.cause if isinstance(step, Code | Prepare) else None
-    if not isinstance(ticket.stance, Blocked | Failed) or ticket.work.session != event.session:
+    is_coding = isinstance(step, Prepare | Code | Verify | Publish) and ticket.work.session == event.session
+    if not is_coding or not isinstance(ticket.stance, Blocked | Failed):
         move.refusal = f"its session is not stopped. {ticket.reason}"
     elif event.report.decision == "done":
         coding.coded(move, Code(cause, session=event.session), event.report)

@@ -6,8 +6,7 @@ from towline.core import answers, approval, obeying
 from towline.core.commands import Ask, Base, Command, is_pleasantry, parse
 from towline.core.events import Observed
 from towline.core.move import UNHEARD, Move
-from towline.core.stances import Asking, Retrying, Stopping, Working
-from towline.core.steps import Conclude
+from towline.core.stances import Asking, Stopping
 from towline.core.utterances import BODY, Utterance, utterances
 from towline.text import markers
 
@@ -31,7 +30,7 @@ def listen(move: Move, seen: Observed) -> bool:
             after_question = True
         if said.id in ticket.seen and not (seen.horizon is not None and said.at < policy.horizon):
             continue
-        if isinstance(ticket.step, Conclude) and isinstance(ticket.stance, Working | Retrying):
+        if ticket.is_concluding:
             if policy.listens_to(said.author, said.body):
                 move.first_time(UNHEARD)
             continue

@@ -12,7 +12,6 @@ from towline.core.stances import Retrying, Waiting, Watching, Working
 from towline.core.steps import Conclude, Merge, Phase, Prepare, Rest
 
 QUEUE_WAIT = 600.0
-LONGEST_WAIT = 300.0
 STUCK_CI_SECONDS = 6 * 3600.0
 
 
@@ -165,4 +164,4 @@ def not_merged(move: Move, step: Merge, outcome: NotMerged) -> None:
     reason = f"The forge did not merge {step.commit[:7]}: {outcome.reason}"
     if ticket.attempts >= attempts.ATTEMPTS and move.first_time(f"declined:{step.commit}"):
         move.send(Say(ticket.number, "note", f"{reason}\n\nI will keep trying.", to=move.responsible))
-    return attempts.retry_in(move, min(2 ** min(ticket.attempts - 1, 10), LONGEST_WAIT), reason)
+    return attempts.retry_in(move, attempts.back_off(ticket.attempts), reason)

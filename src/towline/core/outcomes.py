@@ -14,6 +14,8 @@ Setback = events.Delay | events.Mishap | events.Refused | events.Interrupted
 
 def follow(move: Move, outcome: events.Outcome) -> None:
     step = move.ticket.step
+    if not isinstance(outcome, events.Delay):
+        move.ticket.delays = 0
     if isinstance(outcome, Setback):
         _setback(move, outcome)
     elif isinstance(step, steps.AgentStep):

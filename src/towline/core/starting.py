@@ -73,7 +73,7 @@ def _fresh_work(move: Move, seen: Observed) -> None:
         branch = f"towline/issue-{ticket.number}{suffix}" if suffix or not earlier.branch else earlier.branch
         wiki = ticket.job == "change" and ticket.kind == "wiki" and move.settings.work.wiki
         ticket.work = Work(branch, base=None if wiki else _named_base(move, seen), workspace=workspace, wiki=wiki)
-        ticket.publication, ticket.ci, ticket.round = None, CiRecord(), 0
+        ticket.publication, ticket.ci, ticket.round, ticket.venue = None, CiRecord(), 0, None
 
 
 def _named_base(move: Move, seen: Observed) -> str | None:

@@ -19,7 +19,7 @@ from towline.core.records import (
 )
 from towline.core.reports import Access
 from towline.core.stances import Stance, Status
-from towline.core.steps import Note, Phase, Rest, Step, describe
+from towline.core.steps import Conclude, Note, Phase, Rest, Step, describe
 
 Job = Literal["change", "investigate", "review", "batch"]
 
@@ -38,6 +38,8 @@ class Ticket:
     step: Step = field(default=Rest("triage"))
     stance: Stance = field(default=stances.Idle())
     attempts: int = 0
+    delays: int = 0
+    """Outages in a row."""
     round: int = 0
     turn: int = 0
     max_turns: int | None = None
@@ -91,6 +93,10 @@ class Ticket:
     def is_taken_up(self) -> bool:
         """Work was asked for or started by itself, which triage alone is not."""
         return self.is_live and self.phase != "triage"
+
+    @property
+    def is_concluding(self) -> bool:
+        return isinstance(self.step, Conclude) and isinstance(self.stance, stances.Working | stances.Retrying)
 
     @property
     def needs_person(self) -> bool:

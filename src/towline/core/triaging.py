@@ -65,6 +65,8 @@ def _was_labelled(issue: Issue, policy: Policy) -> bool:
 def consider(move: Move, seen: Observed, *, replied: bool) -> None:
     ticket, issue = move.ticket, seen.issue
     if isinstance(ticket.stance, Idle) and ticket.origin.master is None:
+        if not move.settings.sandbox.enabled and starting.is_from_stranger(ticket, issue, move.policy):
+            return
         if is_fresh(issue, move.policy) or (_was_labelled(issue, move.policy) and not _holding_label(issue)):
             starting.start_triage(move, seen, None)
     elif awaits_reply(move):

@@ -8,7 +8,7 @@ from towline.core.events import Observed
 from towline.core.facts import Issue
 from towline.core.move import Move
 from towline.core.stances import Blocked, Finished, Stopping, Working
-from towline.core.steps import Conclude, Merge, Note, PostTriage
+from towline.core.steps import Merge, Note, PostTriage
 from towline.core.ticket import Ticket
 from towline.text import markers
 
@@ -16,7 +16,7 @@ from towline.text import markers
 def notice_endings(move: Move, seen: Observed) -> None:
     ticket = move.ticket
     is_running = isinstance(ticket.stance, Working) and ticket.stance.began
-    if not ticket.is_live or isinstance(ticket.stance, Stopping) or isinstance(ticket.step, Conclude):
+    if not ticket.is_live or isinstance(ticket.stance, Stopping) or ticket.is_concluding:
         return
     pull = seen.pull.pull if seen.pull and ticket.publication and ticket.job == "change" else None
     is_merged = pull is not None and pull.state == "merged"
@@ -51,7 +51,7 @@ def notice_labels(move: Move, seen: Observed) -> None:
     present = _stop_labels(move, seen)
     ticket.once -= {f"label:{name}" for name in labels.STOPPING - present}
     for name in sorted(present):
-        if ticket.is_live and not isinstance(ticket.step, Conclude) and move.first_time(f"label:{name}"):
+        if ticket.is_live and not ticket.is_concluding and move.first_time(f"label:{name}"):
             move.halt(Blocked(f"A maintainer put the `{name}` label on it; `/run` carries on"))
 
 

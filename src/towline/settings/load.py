@@ -83,7 +83,7 @@ def _explained(error: ErrorDetails) -> str:
     return f"{_named(error['loc'])} {problem}.".lstrip()
 
 
-def _read(path: Path) -> dict[str, Any] | None:
+def read_table(path: Path) -> dict[str, Any] | None:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_CHARS + 1)
@@ -100,7 +100,7 @@ def _read(path: Path) -> dict[str, Any] | None:
         raise BadSetup(f"{path} is not valid TOML: {error}.") from None
 
 
-def _validated(path: Path, given: dict[str, Any]) -> Settings:
+def validated(path: Path, given: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate(given, context={"folder": path.parent})
     except ValidationError as invalid:
@@ -109,7 +109,7 @@ def _validated(path: Path, given: dict[str, Any]) -> Settings:
         raise BadSetup(f"{path}: {_explained(first)}") from None
 
 
-def _from_origin(path: Path, settings: Settings) -> dict[str, Any]:
+def from_origin(path: Path, settings: Settings) -> dict[str, Any]:
     origin = origin_of(path.parent)
     if not settings.repo and not origin:
         raise BadSetup(f'{path} names no repository, and no origin here names one. Add repo = "owner/name".')
@@ -129,11 +129,11 @@ def _from_origin(path: Path, settings: Settings) -> dict[str, Any]:
 
 def load(path: Path) -> Settings:
     path = path.absolute()
-    given = _read(path)
+    given = read_table(path)
     # Under any other name, a missing file is a slip of the hand, and running without its checks would do harm.
     if given is None and not (path.name == FILE_NAME and origin_of(path.parent)):
         raise BadSetup(f"{path} does not exist. Run `towline init` in a checkout, or give the file with --config.")
-    settings = _validated(path, given or {})
+    settings = validated(path, given or {})
     if settings.repo and "api_url" in settings.forge.model_fields_set:
         return settings
-    return _validated(path, (given or {}) | _from_origin(path, settings))
+    return validated(path, (given or {}) | from_origin(path, settings))

@@ -162,6 +162,7 @@ class SandboxSettings(Section):
     hosts: tuple[Annotated[str, Word, _looks_like(r"\S+:\d{1,5}", '"localhost:5432"')], ...] = ()
     memory_mb: Annotated[int, Field(gt=0), Number] = 8192
     processes: Annotated[int, Field(gt=0), Number] = 2048
+    disk_mb: Annotated[int, Field(gt=0), Number] = 32768
 
 
 class TaskSettings(Section):
