@@ -69,7 +69,7 @@ def own(folder: Path, issue: str, model: str | None) -> Cast:
     if not 0 < len(issue := issue.strip()) <= MAX_ISSUE_CHARS:
         raise BadSetup(f"--issue should say what to do, in at most {MAX_ISSUE_CHARS:,} characters.")
     if not (root := checkout_root(folder.expanduser())):
-        raise BadSetup(f"{folder} is not a git checkout. Give --repo the folder of one.")
+        raise BadSetup(f"{folder} is not a git checkout of this user. Give --repo the folder of one.")
     if subprocess.run(["git", "rev-parse", "--verify", "HEAD"], cwd=root, capture_output=True).returncode:
         raise BadSetup(f"{root} has no commit, and the demo works on a copy of the last one. Commit first.")
     document = Document(root / FILE_NAME)

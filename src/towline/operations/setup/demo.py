@@ -131,7 +131,7 @@ class Play:
             file.seek(self._read)
             for line in file:
                 self._read += len(line)
-                text = line.decode(errors="replace").split(" ", 2)[-1].strip()
+                text = line.decode(errors="replace").split(" ", 2)[-1].partition("```json")[0].strip()
                 if text.startswith("== "):
                     self._is_agent_at_work = not text.endswith(steps.describe(steps.Verify())[1])
                 elif text:
