@@ -121,11 +121,15 @@ def _under_way(commit):
     code, rest = steps.Code(steps.TheIssue(), session="s1"), steps.Rest("human_review")
     failing = CheckRun("uv run pytest -q", "failed", 12.9, "E   assert 1049 == 1050\n1 failed, 213 passed in 12.41s")
     fix = steps.Code(steps.FailedChecks((failing,)), session="s1")
-    question = "Should accents be ignored in tags too, or only in titles?"
+    question, waiting = (
+        "Should accents be ignored in tags too, or only in titles?",
+        "Waiting for a maintainer's answer on the issue",
+    )
+    asking = stances.Asking("question", "p", 0, question, waiting)
     return (
         (6, rest, stances.Waiting(f"Waiting for approval of {short}", on_person=True)),
         (2, code, working),
-        (3, code, stances.Asking("question", "p", question, "Waiting for a maintainer's answer on the issue")),
+        (3, code, asking),
         (3, steps.Verify(), working),
         (5, steps.Review(commit, session="s2"), working),
         (7, steps.Rest("merge"), stances.Waiting("Waiting for CI: `build`, `lint`")),
@@ -153,7 +157,9 @@ def _ticket(index, repo, proof, state, dice):
     kind, title = TITLES[index % len(TITLES)]
     number = number_of(index)
     url = f"https://forge.example/{repo}"
-    brief = Brief(title, "", f"{url}/issues/{number}", MAINTAINER, False, requester=MAINTAINER, kind=kind)
+    brief = Brief(
+        title, url=f"{url}/issues/{number}", author=MAINTAINER, from_stranger=False, requester=MAINTAINER, kind=kind
+    )
     ticket = Ticket(repo, number, born=1, serial=9, step=step, stance=stance, brief=brief, round=int(stops > 0))
     ticket.turn = 3 if isinstance(stance, stances.Failed) else dice.choice((0, 0, 0, 1, 2)) * (stops > 6)
     ticket.work = Work(f"towline/issue-{number}", "main", pinned=True, session="s1")

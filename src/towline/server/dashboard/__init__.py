@@ -1,9 +1,5 @@
-"""The dashboard: pages rendered on the server from the same views and commands as the control API."""
+"""The dashboard: pages rendered on the server from the same views as the control API, whose actions they call."""
 
-from fastapi import APIRouter
+from towline.server.dashboard.pages import routes
 
-from towline.engine.loop import Engine
-
-
-def routes(engine: Engine) -> APIRouter:
-    return APIRouter(include_in_schema=False)
+__all__ = ["routes"]
