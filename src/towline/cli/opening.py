@@ -71,6 +71,6 @@ async def _visit(home: Home, ticket: "Ticket") -> None:
     if visit.will_rejoin:
         line(f"If you brought the session to its end, the daemon takes {ticket.key} on to the checks.")
     elif not visit.door.running:
-        line(f"{ticket.key} had not stalled, so any edits stay in its workspace until its next round.")
+        line(f"{ticket.key} had not stalled in its coding, so any edits stay in its workspace until its next round.")
     if code:
         raise Problem(f"OpenCode's terminal UI exited with {code}.")

@@ -52,9 +52,9 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> bool:
 
 @asynccontextmanager
 async def started(
-    files: list[Path], address: str, port: int, slots: int, poll: float | None = None, names: Collection[str] = ()
+    files: list[Path], address: str, port: int, names: Collection[str] = (), **options: Any
 ) -> AsyncIterator[tuple["Engine", socket.socket]]:
-    """An engine, with the API through which other commands reach it."""
+    """An engine, with the API through which other commands reach it. `options` are those of `serving`."""
     home = Home.find()
     if url := address_of(home):
         raise Refusal(f"Another Towline is running on {home.path}, at {url}. Stop it, or set TOWLINE_HOME.")
@@ -65,7 +65,7 @@ async def started(
 
     # A port that is taken must stop the start before any work begins.
     with app.listen(address, port) as listener:
-        async with serving(home, files, slots=slots, poll=poll) as engine, app.serving(engine, listener, names):
+        async with serving(home, files, **options) as engine, app.serving(engine, listener, names):
             engine.spawn(rejoin_visited(engine))
             yield engine, listener
 
@@ -74,6 +74,6 @@ async def daemon(
     files: list[Path], address: str, port: int, slots: int, poll: float | None, names: Collection[str] = ()
 ) -> None:
     set_up_log()
-    async with started(files, address, port, slots, poll, names) as (engine, listener):
+    async with started(files, address, port, names, slots=slots, poll=poll) as (engine, listener):
         print(f"ready: watching {', '.join(engine.sites)} on port {listener.getsockname()[1]}", flush=True)
         await asyncio.Future()

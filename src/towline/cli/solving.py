@@ -54,7 +54,7 @@ async def solve(issue: str, given: Path | None) -> None:
         return _conclude(await _follow(home, f"{repo or ''}#{number}"))
     repo, config = config_for(repo, given, home)
     set_up_log(logging.WARNING)
-    async with started([config], "127.0.0.1", 0, SLOTS) as (engine, _):
+    async with started([config], "127.0.0.1", 0, slots=SLOTS, scheduling=False) as (engine, _):
         ticket = await _follow(home, f"{repo}#{number}")
         await engine.drain(ticket["key"])
     return _conclude(ticket)

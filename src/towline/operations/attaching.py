@@ -17,7 +17,7 @@ from towline.agents.result import read_report
 from towline.core.budget import day_of
 from towline.core.events import FinishedByHand
 from towline.core.reports import WorkReport
-from towline.core.steps import AgentStep, Code, Prepare, TheIssue
+from towline.core.steps import AgentStep, Code, Prepare, Publish, Verify
 from towline.core.ticket import Ticket
 from towline.effects.context import Context, Loop
 from towline.effects.running import Meter, request_for
@@ -33,7 +33,6 @@ from towline.store import ledger, repositories, tickets
 from towline.store.database import Database
 
 CHECK_SECONDS, AFTER_FAILURE_SECONDS = 1.0, 30.0
-STALLED = ("blocked", "failed")
 log = structlog.get_logger()
 
 
@@ -49,6 +48,10 @@ def _visits(home: Home) -> Path:
     return home.path / "visits"
 
 
+def _stalled_in_coding(ticket: Ticket) -> bool:
+    return ticket.status in ("blocked", "failed") and isinstance(ticket.step, Prepare | Code | Verify | Publish)
+
+
 def _step(ticket: Ticket) -> AgentStep:
     """The agent that is at work, else the one that wrote the code."""
     step = ticket.step
@@ -56,8 +59,7 @@ def _step(ticket: Ticket) -> AgentStep:
         return step
     if not ticket.work.session:
         raise Refusal(f"No agent has written code for {ticket.key}, so it has no session to attach to.")
-    cause = step.cause if isinstance(step, Prepare) else None if ticket.publication else TheIssue()
-    return Code(cause, session=ticket.work.session)
+    return Code(step.cause if isinstance(step, Prepare) else ticket.work.cause, session=ticket.work.session)
 
 
 def _request(site: Site, ticket: Ticket) -> tuple[Context, Request]:
@@ -83,7 +85,7 @@ async def visiting(home: Home, ticket: Ticket) -> AsyncIterator[Visit]:
             if not door.running:
                 await database.write(ledger.open_run, context.effect_id, ticket, "by hand", time.time())
                 await database.write(ledger.discount, context.effect_id)
-            if will_rejoin := not door.running and ticket.status in STALLED:
+            if will_rejoin := not door.running and _stalled_in_coding(ticket):
                 _visits(home).mkdir(exist_ok=True)
                 (_visits(home) / quote(ticket.key, safe="")).touch()
             yield Visit(door, will_rejoin)
@@ -92,7 +94,7 @@ async def visiting(home: Home, ticket: Ticket) -> AsyncIterator[Visit]:
 async def _is_settled(engine: Engine, site: Site, key: str) -> bool:
     """False while the person is still there."""
     ticket = await engine.database.read(tickets.get, key)
-    if ticket is None or ticket.status not in STALLED:
+    if ticket is None or not _stalled_in_coding(ticket):
         return True
     _, request = _request(site, ticket)
     if (final := await site.agents.finished_by_hand(request, site.sandbox)) is None:
