@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -68,6 +69,8 @@ async def serving(
                 yield engine
             finally:
                 await engine.stop()
+                # DBOS made its own threads the loop's default, and has ended them.
+                asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
                 with suppress(Outage):
                     await scheduler.note_scans()
                     await upkeep.say_goodbye()

@@ -101,25 +101,34 @@ async def boot(home: Home, config: Path, slots: int) -> None:
             await database.write(portable.fill, files[STORE])
         else:
             await database.write(_begin, settings.repo, config, repository, event_at)
-        carrier = Carrier(database, turn, files)
+        await _work(Carrier(database, turn, files), database, home, config, slots, delivery)
 
-        async def work() -> None:
-            async with serving(
-                home, [config], slots=slots, polling=False, database=database, prepare=carrier.arrive
-            ) as engine:
-                try:
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(work_until_waiting(engine, delivery), LONGEST_RUN_SECONDS)
-                finally:
-                    database.after_write = None
 
-        tasks = [asyncio.create_task(work()), asyncio.create_task(carrier.keep_saving())]
-        try:
-            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
-                task.result()
-        finally:
-            # The work stops first, and the turn is renewed for as long as that takes.
-            for task in tasks:
-                task.cancel()
-                await asyncio.wait([task])
-            await carrier.leave()
+async def _work(
+    carrier: Carrier, database: CarriedDatabase, home: Home, config: Path, slots: int, delivery: webhook.Delivery | None
+) -> None:
+    def let_go() -> None:
+        """The engine's own last writes must not wait for a save, which may never come."""
+        database.after_write = None
+
+    async def work() -> None:
+        service = serving(home, [config], slots=slots, polling=False, database=database, prepare=carrier.arrive)
+        async with service as engine:
+            try:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LONGEST_RUN_SECONDS):
+                        await work_until_waiting(engine, delivery)
+            finally:
+                let_go()
+
+    tasks = [asyncio.create_task(work()), asyncio.create_task(carrier.keep_saving())]
+    try:
+        for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+            task.result()
+    finally:
+        let_go()
+        # The work stops first, and the turn is renewed for as long as that takes.
+        for task in tasks:
+            task.cancel()
+            await asyncio.wait([task])
+        await carrier.leave()

@@ -66,7 +66,8 @@ class Carrier:
         """Ends only by raising, when the turn is lost."""
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), SAVE_SECONDS)
+                async with asyncio.timeout(SAVE_SECONDS):
+                    await self._wanted.wait()
             await self._save(is_last=False)
             self._wanted.clear()
             done, self._done = self._done, asyncio.Event()
