@@ -35,7 +35,8 @@ class Durable:
                 "serializer": serializer,
                 "enable_otlp": False,
                 "log_level": "ERROR",
-                "notification_listener_polling_interval_sec": 30,
+                # We send no messages, so this makes no queries. But shutting down waits for the sleep to end.
+                "notification_listener_polling_interval_sec": 0.25,
                 "use_listen_notify": False,
                 "sys_db_pool_size": 5,
                 "db_engine_kwargs": {"connect_args": dict(KEEP_IN_TOUCH)} if database.is_shared else None,

@@ -7,6 +7,7 @@ import structlog
 
 from towline.agents import Agents
 from towline.effects.site import Site
+from towline.engine.pacing import SharedPace
 from towline.errors import BadSetup
 from towline.forge import Forges
 from towline.forge.protocol import Forge
@@ -24,6 +25,14 @@ class Opener:
     def __init__(self, home: Home, database: Database, forges: Forges) -> None:
         self._home, self._database, self._forges = home, database, forges
         self.agents = Agents(home)
+        self._paces: dict[str, SharedPace] = {}
+
+    def _pace(self, settings: Settings) -> SharedPace:
+        """An App has limits of its own in each account that installs it."""
+        forge = settings.forge
+        installation = f" {forge.app_id} {settings.repo.partition('/')[0]}" if forge.app_id else ""
+        account = forge.api_url.rstrip("/") + installation
+        return self._paces.setdefault(account, SharedPace(self._database, account))
 
     async def sandbox_for(self, config: Path, settings: Settings, forge: Forge | None = None) -> Sandbox:
         """A sandbox that works, in which each of the configured agents can start."""
@@ -38,7 +47,7 @@ class Opener:
         return sandbox
 
     async def open(self, config: Path, settings: Settings) -> Site:
-        forge = self._forges.open(settings)
+        forge = self._forges.open(settings, self._pace(settings).wait)
         repository = await forge.repository()
         clock = asyncio.get_running_loop().time
         asked_at = clock()

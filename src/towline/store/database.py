@@ -12,11 +12,11 @@ from sqlalchemy import Connection, Table, create_engine, event, inspect, make_ur
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, OperationalError
 
 from towline.errors import BadSetup, Outage, Refusal
+from towline.store.revisions import REVISIONS
+from towline.text.secrets import remember
 
 P = ParamSpec("P")
 T = TypeVar("T")
-MIGRATIONS = Path(__file__).parent / "migrations"
-REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 MOVED = "moved"
 """The format of a file whose content went to PostgreSQL."""
 READERS = 4
@@ -58,6 +58,9 @@ class Database:
         else:
             parsed = parsed.set(drivername="postgresql+psycopg")
             self.engine = create_engine(parsed, pool_pre_ping=True, pool_size=READERS + 2, connect_args=KEEP_IN_TOUCH)
+        if parsed.password:
+            # Not the password alone, which may be a common word.
+            remember(url)
         self.url = parsed.render_as_string(hide_password=False)
         self.name = str(self.file or parsed.set(drivername="postgresql", query={}))
         self._readers = ThreadPoolExecutor(READERS, "store-read")
@@ -94,7 +97,7 @@ class Database:
                 return None
             found: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
         if found == MOVED:
-            raise BadSetup(f"{self.name} was moved to PostgreSQL. Set TOWLINE_DATABASE_URL.")
+            raise BadSetup(f"{self.name} has been moved to PostgreSQL. Run Towline with TOWLINE_DATABASE_URL set.")
         if found is not None and found not in REVISIONS:
             raise Refusal(f"{self.name} was written by a newer Towline (format {found}). Upgrade Towline to open it.")
         return found

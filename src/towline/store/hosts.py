@@ -18,7 +18,7 @@ def term_of(connection: Connection, host: str) -> str | None:
 
 def join(connection: Connection, host: str, name: str, term: str, seconds: float) -> None:
     upsert(connection, table, [{"id": host, "name": name, "heartbeat": 0, "slots": 0, "report": "{}"}], keep=True)
-    values = {"term": term, "lease_seconds": seconds, "renewals": 0}
+    values = {"name": name, "term": term, "lease_seconds": seconds, "renewals": 0}
     connection.execute(update(table).where(table.c.id == host).values(values))
     let_go(connection, host)
 
@@ -62,7 +62,7 @@ def give_back(connection: Connection, name: str, token: str) -> None:
 
 
 def pollers(connection: Connection) -> dict[str, str | None]:
-    return dict(connection.execute(select(repository.c.name, repository.c.host)).tuples().all())
+    return dict(connection.execute(select(repository.c.name, repository.c.host)).all())
 
 
 def claim_polling(connection: Connection, host: str, repos: Collection[str]) -> dict[str, str | None]:

@@ -3,7 +3,8 @@
 import sqlite3
 from contextlib import closing
 
-from towline.store.database import MIGRATIONS, REVISIONS, Database
+from towline.store.database import Database
+from towline.store.revisions import MIGRATIONS, REVISIONS
 
 
 def migrate(database: Database) -> None:

@@ -12,7 +12,7 @@ def get(connection: Connection, key: str, name: str) -> str | None:
 
 
 def of_ticket(connection: Connection, key: str) -> dict[str, str]:
-    return dict(connection.execute(select(table.c.name, table.c.value).where(table.c.key == key)).tuples().all())
+    return dict(connection.execute(select(table.c.name, table.c.value).where(table.c.key == key)).all())
 
 
 def put(connection: Connection, key: str, name: str, value: str) -> None:

@@ -60,6 +60,4 @@ def index_titles(connection: Connection, repo: str, titles: dict[int, str]) -> N
 
 def titles(connection: Connection, repo: str, below: int) -> dict[int, str]:
     query = select(known_issue.c.number, known_issue.c.title)
-    return dict(
-        connection.execute(query.where(known_issue.c.repo == repo, known_issue.c.number < below)).tuples().all()
-    )
+    return dict(connection.execute(query.where(known_issue.c.repo == repo, known_issue.c.number < below)).all())

@@ -1,0 +1,34 @@
+"""One pace of writes for an account, kept in the store so that it holds across hosts and restarts."""
+
+import asyncio
+import time
+
+from sqlalchemy import Connection, select
+
+from towline.forge.limits import buckets
+from towline.store import tables
+from towline.store.database import Database, upsert
+
+
+def take(connection: Connection, account: str, now: float) -> float:
+    """Counts one write and gives 0, or gives how long to wait before asking again."""
+    table, limits = tables.pace, buckets()
+    for row in connection.execute(select(table).where(table.c.account == account)):
+        limits[row.bucket].full_at = row.full_at
+    if (wait := max(bucket.ready_at() for bucket in limits) - now) > 0:
+        return wait
+    for bucket in limits:
+        bucket.take(now)
+    upsert(connection, table, [{"account": account, "bucket": i, "full_at": b.full_at} for i, b in enumerate(limits)])
+    return 0
+
+
+class SharedPace:
+    def __init__(self, database: Database, account: str) -> None:
+        self._database, self._account = database, account
+        self._queue = asyncio.Lock()
+
+    async def wait(self) -> None:
+        async with self._queue:
+            while wait := await self._database.write(take, self._account, time.time()):
+                await asyncio.sleep(wait)
