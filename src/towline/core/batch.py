@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from math import inf
 
-from towline.core import labels, starting
+from towline.core import starting, world
 from towline.core.effects import Assign, Say, TickBoxes
 from towline.core.events import Assigned, Child, Observed
 from towline.core.facts import Person
@@ -42,7 +43,7 @@ def assigned(move: Move, event: Assigned) -> None:
         if ticket.status in ("running", "cancelling", "closing"):
             move.refusal = "its triage is still running"
         else:
-            ticket.once -= {f"label:{name}" for name in labels.STOPPING}
+            world.override_labels(move, event.observed, -inf)
             starting.start_change(move, event.observed, event.requester, event.kind)
             move.wants_look = True
 

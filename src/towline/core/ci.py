@@ -13,7 +13,7 @@ from towline.core.ticket import Ticket
 
 SETTLING_SECONDS = 60.0
 BASE_RECHECK_SECONDS = 600.0
-FOR_A_PERSON = frozenset({"cla", "easycla", "dco", "label", "labels", "signoff", "signed"})
+FOR_A_PERSON = frozenset({"cla", "easycla", "dco", "label", "labels", "signoff", "signedoff"})
 
 
 @dataclass(frozen=True)

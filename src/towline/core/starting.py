@@ -30,7 +30,8 @@ def is_from_stranger(ticket: Ticket, issue: Issue, policy: Policy) -> bool:
 
 
 def changed_by_stranger_since(at: float, seen: Observed, policy: Policy) -> bool:
-    return any(edit.at >= at and not policy.trusts(edit.by) for edit in seen.edits)
+    """Towline's own edits only add its addendum, which no agent is given."""
+    return any(edit.at >= at and not policy.trusts(edit.by) and edit.by.id != policy.me for edit in seen.edits)
 
 
 def take_up(

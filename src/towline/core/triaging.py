@@ -9,9 +9,11 @@ from towline.core.records import Triaged
 from towline.core.reports import TriageReport
 from towline.core.stances import Finished, Idle, Waiting
 from towline.core.steps import Rest
+from towline.core.ticket import Ticket
 from towline.text import markers
 
 PASSES = 3
+EDITED = "edited-by-stranger"
 HOLDING_LABELS = labels.STOPPING | {"no-auto", "agent/duplicate", "agent/done", "agent/failed", labels.MASTER}
 
 
@@ -37,12 +39,15 @@ def posted(move: Move, report: TriageReport) -> None:
 def awaits_reply(move: Move) -> bool:
     triage = move.ticket.triage
     return (
-        _is_resting(move) and triage is not None and triage.report.decision == "needs_info" and triage.passes < PASSES
+        _is_resting(move.ticket)
+        and triage is not None
+        and triage.report.decision == "needs_info"
+        and triage.passes < PASSES
     )
 
 
-def _is_resting(move: Move) -> bool:
-    return move.ticket.step == Rest("triage") and isinstance(move.ticket.stance, Waiting)
+def _is_resting(ticket: Ticket) -> bool:
+    return ticket.step == Rest("triage") and isinstance(ticket.stance, Waiting)
 
 
 def _holding_label(issue: Issue) -> str | None:
@@ -72,10 +77,10 @@ def consider(move: Move, seen: Observed, *, replied: bool) -> None:
     elif awaits_reply(move):
         if (replied or _was_rewritten(move, issue)) and not _holding_label(issue):
             starting.start_triage(move, seen, None)
-    elif (
-        _is_resting(move) and ticket.triage and ticket.triage.report.decision == "ready" and "rivals" not in ticket.once
-    ):
-        if obstacle := _obstacle(move, issue):
+    elif _is_clear(ticket):
+        if starting.changed_by_stranger_since(0, seen, move.policy):
+            move.first_time(EDITED)
+        if obstacle := _obstacle(ticket, issue, move.policy):
             move.wait("triage", f"Triaged; waiting for a maintainer's `/run`, as {obstacle}", on_person=True)
         else:
             starting.start_change(move, seen, None)
@@ -85,13 +90,24 @@ def _was_rewritten(move: Move, issue: Issue) -> bool:
     return (issue.title, starting.own_words(issue)) != (move.ticket.brief.title, move.ticket.brief.body)
 
 
-def _obstacle(move: Move, issue: Issue) -> str | None:
-    ticket = move.ticket
-    kinds = labels.kinds_in(move.policy.trusted_labels(issue.labels)) or {ticket.kind}
-    if not move.settings.triage.start:
+def _is_clear(ticket: Ticket) -> bool:
+    is_ready = ticket.triage is not None and ticket.triage.report.decision == "ready"
+    return _is_resting(ticket) and is_ready and "rivals" not in ticket.once
+
+
+def is_about_to_start(ticket: Ticket, issue: Issue, policy: Policy) -> bool:
+    """Only who has edited the issue is left to check."""
+    return _is_clear(ticket) and _obstacle(ticket, issue, policy) is None
+
+
+def _obstacle(ticket: Ticket, issue: Issue, policy: Policy) -> str | None:
+    kinds = labels.kinds_in(policy.trusted_labels(issue.labels)) or {ticket.kind}
+    if not policy.settings.triage.start:
         return "`triage.start` is off"
-    if starting.is_from_stranger(ticket, issue, move.policy) or ticket.brief.from_stranger:
+    if starting.is_from_stranger(ticket, issue, policy) or ticket.brief.from_stranger:
         return "the issue's author is not trusted"
+    if EDITED in ticket.once:
+        return "someone who is not trusted has edited it"
     if ticket.origin.master is not None:
         return f"it belongs to the batch #{ticket.origin.master}"
     if label := _holding_label(issue):

@@ -42,6 +42,8 @@ def _stop_labels(move: Move, seen: Observed, until: float = inf) -> set[str]:
 
 
 def override_labels(move: Move, seen: Observed, at: float) -> None:
+    """A command overrides the stop labels that were put on by then, and no others."""
+    move.ticket.once -= {f"label:{name}" for name in labels.STOPPING}
     move.ticket.once |= {f"label:{name}" for name in _stop_labels(move, seen, at)}
 
 
@@ -69,10 +71,7 @@ def notice_edits(move: Move, seen: Observed) -> None:
     ticket, issue = move.ticket, seen.issue
     if (name := unweighed_edit(ticket, issue)) is None:
         return
-    if any(
-        not move.policy.trusts(edit.by) and edit.by.id != move.policy.me and edit.at >= ticket.brief.at
-        for edit in seen.edits
-    ):
+    if starting.changed_by_stranger_since(ticket.brief.at, seen, move.policy):
         move.first_time(name)
         return
     ticket.brief = replace(ticket.brief, title=issue.title, body=starting.own_words(issue))
