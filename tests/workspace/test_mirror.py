@@ -34,7 +34,7 @@ async def test_a_deleted_branch_disappears_and_blocks_no_other(project):
 async def test_fetches_side_by_side_get_past_a_stale_lock_and_a_repack(project, monkeypatch):
     await project.fetched({"a": "1"})
     monkeypatch.setattr(mirror, "MAX_PACKS", -1)
-    next(project.folder.glob("mirror/refs/fetched/*/is")).with_name("is.lock").touch()
+    next(project.folder.glob("mirror/fetched.git/refs/fetched/*/is")).with_name("is.lock").touch()
     commit = project.push({"a": "2"})
     assert await asyncio.gather(*(project.mirror.fetch(MAIN) for _ in range(3))) == [{MAIN: commit}] * 3
 
@@ -106,7 +106,8 @@ def test_a_submodule_on_the_operators_disk_is_refused():
 async def test_house_rules_and_agent_files_are_plain_files_of_a_bounded_size(project):
     (project.clone / "AGENTS.md").symlink_to("CLAUDE.md")
     (project.clone / "opencode.jsonc").symlink_to("CLAUDE.md")
-    agent_files = {"opencode.json": b"{}", ".claude/skills/x/SKILL.md": b"s", ".opencode/agents/a.md": b"a"}
+    agent_files = {".claude/skills/x/SKILL.md": b"s", ".opencode/agents/a.md": b"a", "prompts/b.txt": b"b"}
+    agent_files[".opencode/opencode.json"] = b'["{file:../prompts/b.txt}", "{file:../AGENTS.md}", "{file:~/own}"]'
     commit = await project.fetched(
         {
             "CLAUDE.md": "\ufeffBe brief\r\n",

@@ -171,8 +171,14 @@ class Checkout:
             await self._git("update-index", "-z", "--index-info", stdin=[*cleared, *unmerged], index=index)
         git_dir = self.tree / ".git"
         await disk.delete(git_dir)
-        known = await self._mirror.refs() if refs else {}
-        await asyncio.to_thread(_describe, git_dir, history, known, self._mirror.readable[0])
+        known = await self._mirror.refs()
+        await asyncio.to_thread(_describe, git_dir, history, known if refs else {}, self._mirror.readable[0])
+        needed = {history.head, *history.merging}
+        needed |= {entry.split()[1] for entry in unmerged if not entry.startswith(GITLINK)}
+        if history.merging:
+            needed.add((await self._git("write-tree")).text)
+        if unpushed := needed - (fetched := set(known.values())):
+            await self._mirror.repository.copy_own(unpushed, fetched, git_dir)
         index.replace(git_dir / "index")
 
 

@@ -1,7 +1,9 @@
 """Submodules and Git LFS: content that lives outside the repository, at addresses that only the base may choose."""
 
+import asyncio
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from towline.errors import Outage, Problem, Refusal
@@ -15,9 +17,10 @@ _POINTER = re.compile(rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0
 
 def lfs_file(repository: Repository, content: bytes) -> Path | None:
     """Where the real bytes belong, if `content` is an LFS pointer."""
-    if not (pointer := _POINTER.fullmatch(content)):
-        return None
-    oid = pointer[1].decode()
+    return _lfs_path(repository, pointer[1].decode()) if (pointer := _POINTER.fullmatch(content)) else None
+
+
+def _lfs_path(repository: Repository, oid: str) -> Path:
     return repository.path / "lfs/objects" / oid[:2] / oid[2:4] / oid
 
 
@@ -57,6 +60,16 @@ class Extras:
 
     async def download(self, treeish: str) -> None:
         await self._lfs("download Git LFS files from", "fetch", "origin", treeish)
+        if treeish in (await self._mirror.refs()).values():
+            listed = await self._mirror.repository.git("lfs", "ls-files", "--long", treeish)
+            await asyncio.to_thread(self._show_to_jobs, re.findall(r"(?m)^[0-9a-f]{64}", listed.text))
+
+    def _show_to_jobs(self, oids: list[str]) -> None:
+        for oid in oids:
+            shown = _lfs_path(self._mirror.fetched, oid)
+            shown.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError, FileNotFoundError):
+                shown.hardlink_to(_lfs_path(self._mirror.repository, oid))
 
     async def upload(self, commit: str) -> None:
         """Sends the LFS files of unpublished commits, which must be there before anything points at them."""
@@ -64,7 +77,7 @@ class Extras:
         if not (await repository.layout(commit)).uses_lfs:
             return
         small = ("--objects", "--no-object-names", "--filter=blob:limit=1024")
-        new = await repository.git("rev-list", *small, commit, "--not", "--glob=refs/fetched")
+        new = await repository.git("rev-list", *small, commit, "--not", "--alternate-refs")
         contents = await repository.read(new.text.split())
         oids = [file.name for content in contents.values() if (file := lfs_file(repository, content))]
         for start in range(0, len(oids), 500):

@@ -1,6 +1,7 @@
 """Finds what a repository tells contributors and agents."""
 
 import asyncio
+import posixpath
 import re
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from towline.workspace.repository import Repository
 MAX_RULE_CHARACTERS = 24_000
 MAX_FILE_BYTES = 512 * 1024
 MAX_AGENT_FILES = 500
+MAX_NAMED_FILES = 50
 MAX_AGENT_BYTES = 4 * 1024 * 1024
 
 _PLACES = ("", r"\.github/", r"\.gitea/", r"\.forgejo/", "docs?/")
@@ -19,10 +21,12 @@ _HOUSE_RULES = (
     tuple(f"{place}CONTRIBUTING{_TEXT}" for place in _PLACES),
     tuple(f"{place}pull_request_template{end}" for end in (_TEXT, r"/[^/]+\.md") for place in _PLACES),
 )
-_AGENT_FILE = r"(\.opencode/)?opencode\.jsonc?|\.(opencode|claude|agents)/(agents?/.+\.md|skills?/.+)"
+_CONFIG = r"(\.opencode/)?opencode\.jsonc?"
+_AGENT_FILE = rf"{_CONFIG}|\.(opencode|claude|agents)/(agents?/.+\.md|skills?/.+)"
 _WANTED = "|".join([_AGENT_FILE, *(pattern for kind in _HOUSE_RULES for pattern in kind)])
 # Plain files only, so never a link.
-_ENTRY = re.compile(rf"100\d+ blob (?P<oid>\w+) +(?P<size>\d+)\t(?P<path>{_WANTED})", re.IGNORECASE)
+_PLAIN_FILE = r"100\d+ blob (?P<oid>\w+) +(?P<size>\d+)\t"
+_ENTRY = re.compile(rf"{_PLAIN_FILE}(?P<path>{_WANTED})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,32 @@ class Guidance:
 
 async def read(repository: Repository, commit: str) -> Guidance:
     listing = await repository.git("ls-tree", "-r", "-z", "-l", commit)
-    rules, files = await asyncio.to_thread(_choose, listing.out.decode(errors="replace").split("\0"))
+    records = listing.out.decode(errors="replace").split("\0")
+    rules, files = await asyncio.to_thread(_choose, records)
     contents = await repository.read([*rules.values(), *files.values()])
+    if named := _named_in({path: contents[oid] for path, oid in files.items() if re.fullmatch(_CONFIG, path)}):
+        more = await asyncio.to_thread(_find, named, records)
+        contents |= await repository.read(list(more.values()))
+        files |= more
     return Guidance(
         {path: _as_text(contents[oid]) for path, oid in rules.items()},
         {path: contents[oid] for path, oid in files.items()},
     )
+
+
+def _named_in(configs: dict[str, bytes]) -> set[str]:
+    """OpenCode's settings can take an agent's prompt from a file, by a path that starts at their own folder."""
+    return {
+        posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+        for path, content in configs.items()
+        for name in re.findall(r"\{file:([^{}]*)\}", content.decode(errors="replace"))
+    }
+
+
+def _find(paths: set[str], records: list[str]) -> dict[str, str]:
+    entries = (re.match(_PLAIN_FILE + "(?P<path>.*)", line) for line in records if line.partition("\t")[2] in paths)
+    found = [(entry["path"], entry["oid"]) for entry in entries if entry and int(entry["size"]) <= MAX_FILE_BYTES]
+    return dict(found[:MAX_NAMED_FILES])
 
 
 def _choose(records: list[str]) -> tuple[dict[str, str], dict[str, str]]:

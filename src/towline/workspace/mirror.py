@@ -14,10 +14,14 @@ MAX_PACKS = 50
 
 
 class Mirror:
-    """Nothing is ever pruned from it, because workspaces borrow its objects."""
+    """Nothing is ever pruned from it, because workspaces borrow its objects.
+
+    Jobs see only `fetched`, which holds what came from the forge. `repository` adds every ticket's unpushed work.
+    """
 
     def __init__(self, path: Path, url: str, token: Callable[[], Awaitable[str]]) -> None:
-        self.repository = Repository(path)
+        self.fetched = Repository(path / "fetched.git")
+        self.repository = Repository(path, lender=self.fetched)
         self.remote = Remote(url, token)
         self._turn = asyncio.Lock()
         self._refs: dict[str, str] | None = None
@@ -28,7 +32,7 @@ class Mirror:
     def readable(self) -> tuple[Path, ...]:
         """What a sandbox must mount, read-only, for git to work in a workspace."""
         self.repository.ensure()
-        return self.repository.path / "objects", self.repository.path / "lfs/objects"
+        return self.fetched.path / "objects", self.fetched.path / "lfs/objects"
 
     async def fetch(self, *refs: str) -> dict[str, str]:
         """The commits of those of the refs that the remote has."""
@@ -52,23 +56,24 @@ class Mirror:
 
     async def _fetch(self, remote: Remote, option: str, *specs: str) -> dict[str, str]:
         command = ("fetch", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", option, "origin")
-        async with self._turn, disk.locked(self.repository.path):
-            result = await remote.git(self.repository, *command, *specs)
+        self.repository.ensure()
+        async with self._turn, disk.locked(self.fetched.path):
+            result = await remote.git(self.fetched, *command, *specs)
             if ".lock" in result.errors:
                 await asyncio.to_thread(self._drop_stale_locks)
-                result = await remote.git(self.repository, *command, *specs)
+                result = await remote.git(self.fetched, *command, *specs)
             # Git gives up silently when the remote is empty.
             if result.code and result.errors:
                 raise remote.failure("fetch from", result)
-            if len(list(self.repository.path.glob("objects/pack/*.pack"))) > MAX_PACKS:
+            if len(list(self.fetched.path.glob("objects/pack/*.pack"))) > MAX_PACKS:
                 # A geometric repack joins small packs and keeps what is unreachable.
-                await self.repository.git("repack", "-d", "-q", "--geometric=2", check=False)
-                await self.repository.git("pack-refs", "--all", check=False)
+                await self.fetched.git("repack", "-d", "-q", "--geometric=2", check=False)
+                await self.fetched.git("pack-refs", "--all", check=False)
             self._refs = await self._read_refs()
             return self._refs
 
     def _drop_stale_locks(self) -> None:
-        for lock in [*self.repository.path.glob("*.lock"), *self.repository.path.glob("refs/**/*.lock")]:
+        for lock in [*self.fetched.path.glob("*.lock"), *self.fetched.path.glob("refs/**/*.lock")]:
             lock.unlink()
 
     async def refs(self) -> dict[str, str]:
@@ -79,7 +84,7 @@ class Mirror:
 
     async def _read_refs(self) -> dict[str, str]:
         patterns = ("refs/fetched/*/is", "refs/tags", "refs/borrowed")
-        listed = await self.repository.git("for-each-ref", "--format=%(objectname) %(refname)", *patterns)
+        listed = await self.fetched.git("for-each-ref", "--format=%(objectname) %(refname)", *patterns)
         pairs = (line.split(" ") for line in listed.text.split("\n") if line)
         return {(unquote(ref.split("/")[2]) if ref.startswith("refs/fetched/") else ref): oid for oid, ref in pairs}
 

@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import shutil
 import signal
+import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from towline.errors import BadSetup, Problem
@@ -65,6 +68,15 @@ def git_environment(config: Mapping[str, str]) -> dict[str, str]:
     return env
 
 
+@cache
+def _tether(program: str, path: str) -> tuple[str, ...]:
+    """Words that make the program end with the daemon. Left waiting, it would hold a workspace's lock for ever."""
+    tether = (shutil.which("setpriv", path=path) or "", "--pdeathsig", "KILL")
+    # BusyBox has a program of that name without the option.
+    works = tether[0] and subprocess.run([*tether, "true"], capture_output=True, check=False).returncode == 0
+    return tether if works and shutil.which(program, path=path) else ()
+
+
 async def run(
     *argv: str,
     env: Mapping[str, str] | None = None,
@@ -77,6 +89,7 @@ async def run(
     pipe = asyncio.subprocess.PIPE
     try:
         child = await asyncio.create_subprocess_exec(
+            *_tether(argv[0], os.environ.get("PATH", os.defpath)),
             *argv,
             stdin=pipe,
             stdout=pipe,

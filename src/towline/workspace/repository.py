@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -60,12 +60,19 @@ def lay_out(git_dir: Path, head: str, config: str) -> None:
 
 
 class Repository:
-    def __init__(self, path: Path) -> None:
-        self.path = path.absolute()
+    def __init__(self, path: Path, lender: "Repository | None" = None) -> None:
+        """It can also read the objects of `lender`."""
+        self.path, self._lender = path.absolute(), lender
+        self._borrows = False
         self.tree_of = Recent(self._tree_of, size=256)
         self.layout = Recent(self._layout)
 
     def ensure(self) -> None:
+        if self._lender and not (self._borrows and self.path.exists()):
+            # Git LFS cannot follow a relative path, so each process writes this anew in case the home was moved.
+            self._lender.ensure()
+            disk.write(self.path / "objects/info/alternates", f"{self._lender.path / 'objects'}\n")
+            self._borrows = True
         if not (self.path / "HEAD").exists():
             (self.path / "lfs/objects").mkdir(parents=True, exist_ok=True)
             # HEAD stays unborn: newer versions of git would take attributes from it, and those can hide a diff.
@@ -137,6 +144,13 @@ class Repository:
         await self.git("read-tree", treeish, env=env)
         await self.git("update-index", "-z", "--index-info", stdin=as_records(lines), env=env)
         return (await self.git("write-tree", env=env)).text
+
+    async def copy_own(self, wanted: Iterable[str], known: Iterable[str], git_dir: Path) -> None:
+        """Gives `git_dir` what those objects need beyond the lender's. `known` commits only cut the search short."""
+        (git_dir / "objects/pack").mkdir(exist_ok=True)
+        names = "".join([*(f"{oid}\n" for oid in wanted), *(f"^{oid}\n" for oid in known)])
+        options = ("--revs", "--local", "--non-empty", "--window=0", "-q")
+        await self.git("pack-objects", *options, str(git_dir / "objects/pack/pack"), stdin=names.encode())
 
     def keep(self, commit: str) -> None:
         disk.write(self.path / "refs/kept" / commit, f"{commit}\n")
