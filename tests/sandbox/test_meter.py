@@ -95,6 +95,15 @@ def test_no_reply_breaks_the_meter_or_earns_money(target, events):
     assert usage is None or min(astuple(usage)[1:]) >= 0
 
 
+def test_hidden_messages_in_what_a_tool_read_do_not_reach_the_model():
+    wales = "\U0001f3f4\U000e0067\U000e0062\U000e0077\U000e006c\U000e0073\U000e007f"
+    kept = f"\ufeffcaf\xe9 \u2764\ufe0f\u200d\U0001f525 {wales} \\udb40 \ud800"
+    call = a_call(
+        "/chat/completions", text=f"{kept}\U000e0068\U000e0069 \u200b\u200c\u200b.", **{"Mo\U000e0041del": "big"}
+    )
+    assert json.loads(call.body) == {"model": "m", "text": f"{kept} ."}
+
+
 def test_a_call_cannot_switch_counting_off_or_choose_another_model():
     fields = {"stream": True, "stream_options": {"include_usage": False}, "Model": "big", "models": ["big"], "n": 2}
     headers = {"x-goog-fieldmask": "candidates", "authorization": "run", "anthropic-beta": "x"}

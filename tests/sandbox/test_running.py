@@ -14,6 +14,7 @@ from towline.errors import Problem
 from towline.sandbox import HOME, Job, Mount
 from towline.sandbox.output import OUTPUT_LIMIT, Ends
 from towline.sandbox.scratch import scratch_folder, sweep
+from towline.sandbox.space import Space
 
 pytestmark = pytest.mark.anyio
 
@@ -214,6 +215,22 @@ async def test_too_much_memory_ends_a_job(make, enabled):
 async def test_files_in_memory_count_as_memory(make, sh):
     script = "for place in /tmp /dev/shm ~; do head -c 25000000 /dev/zero > $place/f; done; sleep 100"
     assert (await sh(make(memory_mb=64), script)).ended == "memory"
+
+
+async def test_writing_too_much_ends_a_job(make, sh, tmp_path):
+    # It keeps writing, because room that others free at the same moment hides a write from the quick measure.
+    script = "for n in $(seq 60); do head -c 4000000 /dev/urandom | tee /cache/$n > $n; sleep 0.2; done"
+    done = await sh(make(disk_mb=10), script, cache=tmp_path / "cache")
+    assert (done.ended, done.reason) == ("disk", "wrote more than 10 MB to disk (sandbox.disk_mb)")
+
+
+def test_what_others_write_is_not_a_jobs_until_the_disk_is_nearly_full(workspace, monkeypatch):
+    free_mb = iter([5000, 1000, 100, 100])
+    monkeypatch.setattr(Space, "_free_now", lambda _: next(free_mb) << 20)
+    space = Space(10, [workspace])
+    assert space.excess() is None
+    assert "less than 128 MB free" in space.excess()[1]
+    assert space.excess() is None, "on a disk that is already full, a job that adds nothing may run"
 
 
 async def test_pages_shared_by_forks_count_once(make):

@@ -26,6 +26,22 @@ def test_a_known_secret_is_found_and_masked(form):
     assert scrub(f"a {form} b") == f"a {MASK} b"
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("MODEL_API_KEY", "yy-model-key-1234", True),
+        ("index_password", "Index-Login-77", True),
+        ("POSTGRES_PASSWORD", "postgres", False),
+        ("SECRET_KEY", "not-a-real-secret", False),
+        ("SIGNING_KEY", "/etc/keys/id_ed25519", False),
+        ("KEYBOARD", "layout-number-105", False),
+    ],
+)
+def test_a_variable_is_a_secret_by_its_name_and_the_look_of_its_value(name, value, is_secret):
+    secrets.remember_variables({name: value})
+    assert found_in(value) == is_secret
+
+
 @pytest.mark.parametrize("user", ["a:", "ab:", "abc:"])
 def test_it_is_found_inside_longer_base64(user):
     encoded = b64encode(f"{user}{KEY}!".encode()).decode()

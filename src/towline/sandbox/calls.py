@@ -8,6 +8,7 @@ from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from towline.sandbox.wire import Denied
+from towline.text.visible import without_smuggled
 
 Dialect = Literal["chat", "responses", "anthropic", "gemini"]
 
@@ -80,7 +81,9 @@ def _route(method: str, path: str) -> tuple[Dialect, re.Match[str]]:
 
 def _fields(body: bytes) -> dict[str, Any]:
     try:
-        fields = json.loads(body)
+        # Files and pages that the agent reads by itself pass no other filter on their way to the model.
+        # This comes before every check, since taking characters out can make another name of a field's.
+        fields = json.loads(without_smuggled(json.dumps(json.loads(body), ensure_ascii=False)))
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):

@@ -9,6 +9,7 @@ from towline.errors import BadSetup
 from towline.sandbox import indexes
 from towline.sandbox.addresses import Endpoint
 from towline.settings.model import SandboxSettings
+from towline.text.secrets import remember_variables
 
 DAEMON_SECRETS = (
     *("TOWLINE_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
@@ -83,6 +84,7 @@ class Environment:
         self._java = _java_options(settings, proxy)
         self._chosen = _chosen(settings.env, environ)
         self._refuse_secrets(self._chosen)
+        remember_variables({**environ, **self._chosen})
         usual = {name: str(home / place) for name, place in USUAL_PLACES.items() if os.access(home / place, os.R_OK)}
         carried = {
             name: indexes.without_login(value)

@@ -13,7 +13,7 @@ HOME = Path("/home/agent")
 CACHE = Path("/cache")
 PIP_FOLDER = ".towline-pip"
 
-Ending = Literal["timeout", "silence", "memory", "processes"]
+Ending = Literal["timeout", "silence", "memory", "processes", "disk"]
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,12 @@ class Job:
 
     Python runs start-up code from there, so leave it off for an agent that judges somebody else's files.
     """
+
+    @property
+    def may_write(self) -> list[Path]:
+        """The host's files and folders that it can change."""
+        paths = [self.workspace if self.writable else None, self.cache, *(m.source for m in self.mounts if m.writable)]
+        return [path for path in paths if path]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from towline.sandbox.job import Completed, Ending
 from towline.sandbox.output import Ends
 
 OnOutput = Callable[[str], Awaitable[None] | None]
+Excess = Callable[[], tuple[Ending, str] | None]
 GRACE_SECONDS = 10
 WATCH_SECONDS = 0.2
 
@@ -36,7 +37,7 @@ class Process:
         self.pid = child.pid
         self._child = child
         self._closing = asyncio.Event()
-        self._watcher: asyncio.Task[None] | None = None
+        self._watchers: list[asyncio.Task[None]] = []
         self._control = control
         self._started = self._heard = time.monotonic()
 
@@ -59,10 +60,10 @@ class Process:
         with suppress(OSError):
             self._control.shutdown(SHUT_RDWR)
 
-    def watch(self, excess: Callable[[], tuple[Ending, str] | None]) -> None:
-        self._watcher = asyncio.create_task(self._watch(excess))
+    def watch(self, excess: Excess) -> None:
+        self._watchers.append(asyncio.create_task(self._watch(excess)))
 
-    async def _watch(self, excess: Callable[[], tuple[Ending, str] | None]) -> None:
+    async def _watch(self, excess: Excess) -> None:
         while not self.ended:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._closing.wait(), WATCH_SECONDS)
@@ -82,8 +83,8 @@ class Process:
             await asyncio.wait_for(self._child.wait(), GRACE_SECONDS)
         transport.close()
         await self._child.wait()
-        if self._watcher:
-            await asyncio.wait([self._watcher])
+        if self._watchers:
+            await asyncio.wait(self._watchers)
 
     async def complete(
         self, stdin: bytes, timeout: float, silence: float | None = None, on_output: OnOutput | None = None

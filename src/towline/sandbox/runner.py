@@ -20,6 +20,7 @@ from towline.sandbox.job import WORKSPACE, Completed, Job, Mount
 from towline.sandbox.layout import Confined, Launch, Unconfined
 from towline.sandbox.process import OnOutput, Process
 from towline.sandbox.scratch import scratch_folder, sweep
+from towline.sandbox.space import Space
 from towline.sandbox.wire import Switchboard, readable
 from towline.settings.model import SandboxSettings
 
@@ -105,6 +106,7 @@ class Sandbox:
         held = ExitStack()
         stack.push_async_callback(asyncio.to_thread, held.close)  # Unconfined, it has a whole home to delete.
         launch = self._layout.launch(job, held)
+        space = Space(self.settings.disk_mb, job.may_write) if job.may_write else None
         control, theirs = map(held.enter_context, socket.socketpair())
         path = held.enter_context(scratch_folder()) / "inward" if job.inward_port else None
         switchboard = Switchboard()
@@ -140,6 +142,8 @@ class Sandbox:
             for folder in folders:
                 held.callback(os.close, folder)
             process.watch(Gauge(self.settings, folders[0], 1 if self.confined else process.pid, folders[1:]).excess)
+        if space:
+            process.watch(space.excess)
         return process
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode, urlsafe_b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from urllib.parse import quote, quote_plus
 
 from towline.text.visible import printable
@@ -26,6 +26,7 @@ _SHAPES = (
     re.compile(r"(://[^\s:/@]*+:)[^\s/@]++(?=@)"),
     re.compile(r"""((?:uthorization|UTHORIZATION)["']?: ?["']?(?i:bearer|basic|token) )[\w.~+/=-]{16,}"""),
 )
+_SECRET_NAME = re.compile(r"(?i)(?<!PUBLIC_)(?<!GPG_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$")
 _CUT_MARKS = ("\n", "\r", "…", "...")
 
 
@@ -50,6 +51,13 @@ def remember(value: str) -> None:
         # Every key file starts and ends alike, so its frame gives nothing away.
         _known.update(line for line in lines if len(line) >= 2 * MIN_LENGTH and not line.startswith("-----"))
         _known.update(_forms("\n".join(line for line in lines if not line.startswith("-----")) or value))
+
+
+def remember_variables(variables: Mapping[str, str]) -> None:
+    """Those named like a secret, unless the value is a path or a plain word such as a test database's password."""
+    for name, value in variables.items():
+        if _SECRET_NAME.search(name) and len(value) >= 12 and not re.fullmatch(r"[a-z_ -]+|[/~.].*", value.strip()):
+            remember(value)
 
 
 def found_in(text: str) -> bool:

@@ -23,6 +23,12 @@ _UNSEEN = re.compile(
     "\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3"
     "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
 )
+# Unicode's tags mirror ASCII, and its 256 variation selectors can stand for bytes. Three flags are made of tags.
+_FLAGS = "|".join("".join(chr(0xE0000 + ord(letter)) for letter in name) for name in ("gbeng", "gbsct", "gbwls"))
+_SMUGGLED = re.compile(
+    f"(?P<flag>\U0001f3f4(?:{_FLAGS})\U000e007f)|[\U000e0000-\U000e007f]+"
+    "|[\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]{3,}"
+)
 _SHAPES_ITS_NEIGHBOURS = re.compile(
     f"(?<=[{_EMOJI}])(?:\ufe0f?\u200d(?=[{_EMOJI}])|[\ufe0e\ufe0f])"
     f"|(?<=[0-9#*])\ufe0f(?=\u20e3)"
@@ -48,6 +54,11 @@ def _if_needed(unseen: re.Match[str]) -> str:
 def printable(text: str) -> str:
     """For logs, diffs and terminals: no escape sequences, control or invisible characters. Markup stays."""
     return _UNSEEN.sub(_if_needed, _ESCAPES.sub("", plain_lines(text)))
+
+
+def without_smuggled(text: str) -> str:
+    """For files that must stay editable: only the invisible characters that can spell out a message are removed."""
+    return text if text.isascii() else _SMUGGLED.sub(lambda run: run["flag"] or "", text)
 
 
 def _bare_tag(tag: str) -> str:
