@@ -28,12 +28,15 @@ async def test_claude_sees_an_image_and_its_question_tool_ends_the_run(bench):
     assert bench.model.requests[-1].texts("model"), "it remembers having asked"
 
 
-async def test_codex_triages_with_a_shell_that_reads_and_cannot_write(bench):
+async def test_codex_triages_with_the_bases_skills_and_a_shell_that_reads_and_cannot_write(bench):
     bench.use_preset("codex")
     (bench.workspace / "notes").write_text("needle")
-    bench.model.script = steps(Shell("cat notes; touch made"), "Done.")
-    assert await bench.run("triage", stranger=True) == FinalText("Done.")
-    assert "needle" in bench.results[0]
+    files = {".claude/skills/tidy/SKILL.md": b"---\nname: tidy\ndescription: >\n  Sweeps\n  floors\n---\nUse a broom."}
+    skills = bench.folder / "session/skills"
+    bench.model.script = steps(Shell(f"cat notes {skills}/tidy/SKILL.md; touch made"), "Done.")
+    assert await bench.run("triage", stranger=True, repository_files=files) == FinalText("Done.")
+    assert f"`{skills}`" in (prompt := bench.model.requests[0].prompt) and "- tidy/SKILL.md: Sweeps floors" in prompt
+    assert "needle" in bench.results[0] and "Use a broom." in bench.results[0]
     assert not (bench.workspace / "made").exists()
 
 

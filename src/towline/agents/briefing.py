@@ -7,6 +7,7 @@ from hashlib import sha256
 from importlib.resources import files
 from string import Template
 
+from towline.agents import skills
 from towline.agents.ledger import Ledger
 from towline.agents.protocol import Media, Questions, Request, Stopped
 from towline.text.secrets import scrub
@@ -77,13 +78,22 @@ class Briefing:
         self.attached: list[str] = []
         """What `words` has put into the conversation."""
         self._describe = describe
+        self._skills: list[str] = []
+
+    def offer_skills(self) -> None:
+        """For an agent that would load skills only together with the checkout's hooks and settings."""
+        request, found = self.request, skills.skills_in(self.request.repository_files)
+        if request.workspace and (listed := skills.listing(found)):
+            skills.write_folder(folder := request.state / "skills", found)
+            self.request = replace(request, readable=(*request.readable, folder))
+            self._skills = [note("skills", folder=str(folder), listing=scrub(listed))]
 
     async def words(self, takes: Collection[str], history: bool) -> Words:
         """`takes` holds the kinds of media that the model can take. May end the run to ask for a transcript."""
         request = self.request
         fresh = [media for media in request.media if not (history and digest(media) in self.ledger.attached)]
         share = INLINE_BYTES // max(1, sum(kind_of(media) == "text" for media in fresh))
-        sections = [(request.follow_up if history else "") or request.prompt]
+        sections = [(request.follow_up if history else "") or request.prompt, *([] if history else self._skills)]
         passed, unseen = [], []
         for media in fresh:
             kind = kind_of(media)

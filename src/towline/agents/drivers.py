@@ -13,13 +13,15 @@ from typing import TYPE_CHECKING, Protocol
 from towline.agents import command
 from towline.agents.briefing import Briefing, description_request, digest
 from towline.agents.ledger import Ledger, claim
-from towline.agents.protocol import Answer, Door, FinalText, Media, Request, Stopped
+from towline.agents.protocol import Answer, Door, FinalText, Media, Questions, Request, Stopped
+from towline.agents.result import MAX_FIELD_BYTES, MAX_ITEMS
 from towline.agents.watch import Watch
 from towline.errors import Outage, Problem, Refusal
 from towline.home import Home
 from towline.sandbox import Sandbox
 from towline.settings.model import AgentChoice
 from towline.text.secrets import scrub
+from towline.text.shorten import shorten
 
 if TYPE_CHECKING:
     from towline.agents.opencode.driver import OpenCode
@@ -74,6 +76,10 @@ class Agents:
                 answer = FinalText(scrub(await driver.run(briefing, sandbox, watch)))
             except Stopped as stopped:
                 answer = stopped.answer
+            if isinstance(answer, Questions):
+                answer = Questions(
+                    tuple(shorten(scrub(each), MAX_FIELD_BYTES) for each in answer.questions[:MAX_ITEMS])
+                )
             ledger.record(request, answer, briefing.attached)
         # The last call may be counted after the answer is in. The answer is kept for when more is granted.
         watch.check_budget()

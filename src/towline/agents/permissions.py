@@ -11,6 +11,7 @@ from towline.agents.protocol import Request
 from towline.core.reports import Access
 from towline.sandbox import Sandbox
 from towline.settings.model import PermissionRule, Role
+from towline.text.secrets import scrub
 
 Effect = Literal["allow", "ask", "deny"]
 OUTSIDE = "external_directory"
@@ -96,7 +97,7 @@ class Policy:
             else:
                 names.append(resource)
                 effects.add(self._effect(action, (resource,), project))
-        access = Access(action, tuple(names))
+        access = Access(action, tuple(map(scrub, names)))
         if "deny" in effects:
             return False
         return self.decided.get(access, access if "ask" in effects else True)

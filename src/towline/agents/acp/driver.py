@@ -66,6 +66,7 @@ class Acp:
         return f"{preset.title}, {_model(choice, preset)}{exposed}"
 
     async def run(self, briefing: Briefing, sandbox: Sandbox, watch: Watch) -> str:
+        briefing.offer_skills()
         request = briefing.request
         preset = PRESETS.get(request.agent.preset or "")
         login = find_login(request.agent, preset, self._environ)

@@ -3,17 +3,15 @@
 import json
 import posixpath
 import re
-import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from towline.agents.skills import as_text, skills_in, write_folder
 from towline.errors import BadSetup
 from towline.text.visible import printable
 
 _CONFIGS = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
-_SKILL = re.compile(r"\.(?:opencode|claude|agents)/skills?/(.+)")
 _AGENT = re.compile(r"\.opencode/agents?/(.+\.md)")
 _RULE_KEYS = ("permission", "permissions", "tools")
 _AGENT_KEYS = (*_RULE_KEYS, "description", "mode", "system", "prompt", "steps", "hidden", "disable", "disabled")
@@ -34,13 +32,9 @@ def read_jsonc(text: str, source: str) -> dict[str, Any]:
     return value
 
 
-def _text(content: bytes) -> str:
-    return printable(content.decode(errors="replace"))
-
-
 def _agent(definition: Any, folder: str, files: Mapping[str, bytes]) -> dict[str, Any]:
     def named_file(reference: re.Match[str]) -> str:
-        return _text(files.get(posixpath.normpath(posixpath.join(folder, reference[1])), b""))
+        return as_text(files.get(posixpath.normpath(posixpath.join(folder, reference[1])), b""))
 
     kept = {key: definition[key] for key in _AGENT_KEYS if isinstance(definition, dict) and key in definition}
     return {
@@ -60,7 +54,7 @@ def _merge(into: dict[str, Any], more: Mapping[str, Any]) -> None:
 def _config(files: Mapping[str, bytes]) -> dict[str, Any]:
     config: dict[str, Any] = {}
     for path in (path for path in _CONFIGS if path in files):
-        given = read_jsonc(_text(files[path]), f"{path} on the base branch")
+        given = read_jsonc(as_text(files[path]), f"{path} on the base branch")
         _merge(config, {key: given[key] for key in _RULE_KEYS if key in given})
         for key in ("agent", "agents"):
             if isinstance(agents := given.get(key), dict):
@@ -76,18 +70,9 @@ def _without_model(definition: str) -> str:
 
 
 def write_config_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
     chosen = {"opencode.json": json.dumps(_config(files)).encode()}
+    chosen |= {f"skills/{path}": content for path, content in skills_in(files).items()}
     for path, content in files.items():
-        if posixpath.normpath(path) != path:
-            continue
-        if agent := _AGENT.fullmatch(path):
-            chosen[f"agents/{agent[1]}"] = _without_model(_text(content)).encode()
-        elif skill := _SKILL.fullmatch(path):
-            chosen[f"skills/{skill[1]}"] = content if b"\0" in content else _text(content).encode()
-    for path, content in chosen.items():
-        # Two skill folders may use one name, once for a file and once for a folder.
-        with suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
-            (file := folder / path).parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
-            file.chmod(0o755 if content.startswith(b"#!") else 0o644)
+        if posixpath.normpath(path) == path and (agent := _AGENT.fullmatch(path)):
+            chosen[f"agents/{agent[1]}"] = _without_model(as_text(content)).encode()
+    write_folder(folder, chosen)
