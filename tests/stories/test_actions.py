@@ -1,5 +1,6 @@
 """`run --once`, on a home of its own and on runners that keep nothing."""
 
+import re
 import subprocess
 
 import pytest
@@ -153,3 +154,21 @@ def test_a_cancelled_run_gives_up_its_turn_and_the_next_verifies_its_work(new_wo
     assert "waiting for another run" not in world.log()
     assert world.agent.roles(number) == ["dev", "review"]
     assert world.file(f"towline/issue-{number}", f"notes/{number}.txt") == "first"
+
+
+def test_a_verified_commit_waits_in_the_ref_for_a_persons_word(new_world):
+    world = new_world(config={"work": {"wiki": True}})
+    world.api.git("checkout", "--orphan", "wiki")
+    world.api.push("master", {"Home.md": "Welcome\n"}, repo="acme/widgets.wiki")
+    actions = Actions(world)
+    ci = world.run(dev=act(files={".github/workflows/ci.yml": "on: push\n"}))
+    wiki = world.run("/oc wiki describe it", dev=act(files={"Parts.md": "Sprockets\n"}))
+    actions.finish(actions.start(actions.events()[0]))
+    allow = re.search(r"/allow (\w+)", actions.ticket(ci)["reason"])
+    world.comment(ci, allow[0])
+    world.comment(wiki, "/merge")
+    actions.finish(actions.start(actions.events()[0]))
+    assert world.pulls(ci)[0]["head"]["sha"].startswith(allow[1])
+    world.api.git("fetch", world.api.remote(repo="acme/widgets.wiki"), "master")
+    assert world.api.git("rev-parse", "FETCH_HEAD") == actions.ticket(wiki)["head"]
+    assert world.agent.roles(ci).count("dev") == world.agent.roles(wiki).count("dev") == 1
