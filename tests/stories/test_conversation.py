@@ -95,7 +95,7 @@ def test_feedback_becomes_one_round_and_the_description_keeps_peoples_notes(worl
     assert second["title"] == "My title"
     assert second["body"].startswith("Before\r\n\r\n") and second["body"].endswith("\r\n\r\nAfter  \r\n")
     assert re.search(r"Added the note.*Latest update.*Revised the note", second["body"], re.DOTALL)
-    until("the reply", lambda: "Dealt with" in world.api(f"GET ~/pulls/{first['number']}/comments")[-1]["body"])
+    until("the reply", lambda: "Taken up in" in world.api(f"GET ~/pulls/{first['number']}/comments")[-1]["body"])
 
     world.ci(second)
     world.comment(second["number"], "/merge")

@@ -51,7 +51,9 @@ def publish(move: Move, proof: Proof) -> None:
 def published(move: Move, publication: Publication) -> None:
     ticket, earlier = move.ticket, move.ticket.publication
     is_new = earlier is None or earlier.commit != publication.commit
-    said = f"Dealt with in {publication.commit[:7]}." if is_new else "I left this as it is; my comment below says why."
+    said = "I changed nothing for this; my comment on the pull request says why."
+    if is_new:
+        said = f"Taken up in {publication.commit[:7]}. The description's latest update says what changed."
     for thread in ticket.work.threads:
         move.send(AnswerThread(publication.pull, thread, said))
     ticket.work = replace(ticket.work, threads=(), retitled=False, cause=None)
