@@ -121,3 +121,10 @@ def test_an_issue_that_towline_filed_has_the_trust_of_its_source(trusted):
     case = Case(OWNER, "<!-- towline:11-1-follow-up -->\nLater", triage=HANDS_OFF, merge={"auto_kinds": ["chore"]})
     assert case.apply(Assigned(case.seen(), Origin(trusted), start=False)).look().ticket.status == "idle"
     assert case.write("/run").label("kind/chore").code().approve().merges == trusted
+
+
+def test_with_no_sandbox_nothing_runs_on_a_strangers_text():
+    case = Case(STRANGER, triage=HANDS_OFF, sandbox={"enabled": False}).look()
+    assert (case.ticket.status, case.sent) == ("idle", [])
+    assert case.say("/run").begin().ticket.reason.startswith("Without a sandbox, nothing runs")
+    assert Case(sandbox={"enabled": False}).say("/run").begin().ticket.status == "running"

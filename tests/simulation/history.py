@@ -101,7 +101,7 @@ class History:
             self.people.clear_the_way(0.5 if nudges < 6 else 1)
             if ticket.wake_at and not ticket.needs_person and ticket.wake_at < self.forge.now + 700:
                 self.forge.now = max(self.forge.now, ticket.wake_at)
-            self.forge.now += 1
+            self.forge.now += 1 + nudges
             if ticket.needs_person or ticket.status == "watching" or nudges > MOST_NUDGES / 2:
                 self.people.help()
             self.wants_look = True

@@ -165,8 +165,8 @@ class People:
             forge.save(forge.pull, draft=False, base="main")
         checks = forge.checks[pull.head]
         for name in self.scene.ci:
-            if (name not in checks or checks[name].state != "passed") and roll() < 1.5 * thoroughness:
-                checks[name] = Check(str(next(forge.ids)), name, "passed")
+            if name not in checks or checks[name].state != "passed":
+                checks[name] = Check(str(next(forge.ids)), name, "passed" if roll() < thoroughness else "pending")
         reviews = forge.reviews[pull.number]
         for at, review in enumerate(reviews):
             if review.state == "changes_requested" and roll() < thoroughness**3:

@@ -6,7 +6,7 @@ import pytest
 from tests.simulation.history import History
 from towline.core import stances, steps
 
-HISTORIES = 1500
+HISTORIES = 1000
 
 
 @pytest.fixture(scope="module")

@@ -74,7 +74,7 @@ class Workers:
 
     def review(self, step, ticket):
         reviews = list(REVIEWS)
-        return self.random.choice(reviews if self.unlucky(3) else reviews[:3])
+        return self.random.choice(reviews if self.unlucky(2) or self.random.random() < 0.3 else reviews[:3])
 
     def code(self, step, ticket):
         if not self._has_workspace(ticket):
