@@ -91,10 +91,10 @@ OPENING = (
 
 
 def _commits(home, repo):
-    """A base and a fix in the repository's mirror, so that there is a diff to show."""
+    """A base and some fixes in the repository's mirror, so that there is a diff to show."""
     mirror = home.repository(repo) / "mirror.git"
     stream = ""
-    for files in (BEFORE, AFTER):
+    for files in (BEFORE, *[AFTER] * 17):
         stream += "commit refs/heads/main\ncommitter maint <maint@example.com> 1700000000 +0000\ndata 0\n"
         stream += "".join(f"M 644 inline {name}\ndata {len(text)}\n{text}\n" for name, text in files.items())
 
@@ -105,7 +105,7 @@ def _commits(home, repo):
     mirror.mkdir(parents=True, exist_ok=True)
     git("init", "--bare")
     git("fast-import", "--force", given=stream)
-    return git("rev-parse", "main~", "main").split()
+    return git("rev-list", "--reverse", "main").split()
 
 
 def _proof(base, commit):
@@ -215,9 +215,12 @@ def seed(home, count, *, live=None, repos=REPOS, now=None):
     rows, history, runs, under_way = [], [], [], []
     for index in range(count):
         repo = repos[index % len(repos) if index % 4 == 3 or index > 4 else 0]
-        base, commit = real[repo]
+        base, commit = real[repo][0], real[repo][1 + index % 17]
         if index < live:
-            state, end = _under_way(commit)[index % 16], now - dice.uniform(20, 1500)
+            stops, step, stance = _under_way(commit)[index % 16]
+            if index >= 16 and isinstance(stance, stances.Working):
+                stance = replace(stance, began=False)
+            state, end = (stops, step, stance), now - dice.uniform(20, 5000 if stops == 6 else 400)
         else:
             commit = hashlib.sha1(str(index).encode()).hexdigest()
             state, end = _over(dice, number_of(index) + 1, commit), now - 86400 * DAYS * dice.random() ** 1.25

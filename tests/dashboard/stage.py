@@ -1,16 +1,16 @@
-"""The real API and dashboard on a seeded home. The engine serves no repository, so tickets move only when told."""
+"""The real API and dashboard on a seeded home. No engine runs behind them, so tickets move only when told."""
 
 import asyncio
 import json
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 from anyio.from_thread import start_blocking_portal
 from sqlalchemy import update
 
 from tests import seeding
-from towline.engine.loop import Engine
 from towline.home import Home
 from towline.server import app
 from towline.store import jobs, tables, tickets
@@ -24,10 +24,11 @@ class Stage(ExitStack):
         self.tickets = seeding.seed(self.home, count, **options)
         self.database = Database(self.home.database_url)
         self.callback(self.database.engine.dispose)
-        self.engine = Engine(self.home, self.database, "stage", slots=8)
+        self.engine = SimpleNamespace(home=self.home, database=self.database, listeners=set(), sites={})
         self._portal = self.enter_context(start_blocking_portal())
         self._served = self.enter_context(ExitStack())
         self._define_jobs()
+        self._take_slots()
         self.beat()
         self.callback(self._portal.start_task_soon(self._keep_beating).cancel)
         self.start()
@@ -52,6 +53,12 @@ class Stage(ExitStack):
                 jobs.define(connection, repo, wanted | docs)
             for name, ago in (("scan", 3), ("clean-up", 1320), ("docs", 4 * 86400)):
                 connection.execute(update(tables.job).where(tables.job.c.name == name).values(last_at=now - ago))
+
+    def _take_slots(self):
+        held = {"serial": 1, "payload": "{}", "needs_slot": True, "priority": 0, "created_at": 0, "host": "stage"}
+        rows = [held | {"id": t.key, "key": t.key, "repo": t.repo} for t in self.tickets if t.status == "running"]
+        with self.database.transaction(write=True) as connection:
+            upsert(connection, tables.effect, rows)
 
     def beat(self):
         """As a daemon would report, with `trouble` as the first repository's error."""

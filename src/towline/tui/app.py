@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import App, ComposeResult, SystemCommand
@@ -23,7 +24,7 @@ from towline.tui.commands import Commands
 from towline.tui.news import Newsroom
 from towline.tui.repositories import Repositories
 from towline.tui.session import Session
-from towline.tui.sidebar import sidebar
+from towline.tui.sidebar import sidebar, top_line
 from towline.tui.source import Source
 from towline.tui.tabs import TabStrip
 from towline.tui.tickets import Tickets
@@ -36,9 +37,9 @@ SEVERITIES: dict[Tone, SeverityLevel] = {"bad": "error", "person": "warning"}
 
 class Towline(App[None]):
     TITLE = "Towline"
-    CSS_PATH = "app.tcss"
+    CSS_PATH = Path(__file__).with_suffix(".tcss")
     AUTO_FOCUS = "Listing, OptionList, VerticalScroll.dialog"
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]]] = [(0, "-narrow"), (100, "-wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("m", "menu", "Actions"),
         Binding("r", "retry", "Retry"),
@@ -77,7 +78,7 @@ class Towline(App[None]):
 
     def on_mount(self) -> None:
         for loop in (self._follow, self._poll, self._read_details):
-            self.run_worker(loop)
+            self.run_worker(loop())
         self.set_interval(1, self._draw)
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
@@ -169,19 +170,9 @@ class Towline(App[None]):
             self._draw()
 
     def _draw(self) -> None:
-        live, doubt = self.newsroom.live, self.under_way.doubt or self.tickets.source.doubt or self.runtime.doubt
-        needy = sum(ticket["needs_person"] for ticket in live)
-        parts = [ink.line("Towline", "bold $primary")]
-        if not self.is_connected:
-            parts.append(ink.line("✕ not connected; what you see may be out of date", "bold $error"))
-        elif doubt or (self.runtime.value and not self.runtime.value["healthy"]):
-            parts.append(ink.line(f"✕ {doubt or (self.runtime.value and self.runtime.value['problems'][0])}", "$error"))
-        else:
-            parts.append(ink.line("● live", "$success"))
-        if self.under_way.value:
-            parts.append(ink.line(f"▲ {needy:,} need{'s' * (needy == 1)} you", "$warning") if needy else ink.BLANK)
-            parts.append(ink.line(f"{len(live):,} under way", ink.SOFT))
-        self._top.update(ink.text("    ").join(part for part in parts if part), layout=False)
+        live = self.newsroom.live
+        doubt = self.under_way.doubt or self.tickets.source.doubt or self.runtime.doubt
+        self._top.update(top_line(self.is_connected, doubt, self.runtime.value, live), layout=False)
         self._side.update(sidebar(self.runtime, self.under_way, live, self._shown))
         self.tickets.list.refresh()
 
@@ -210,7 +201,7 @@ class Towline(App[None]):
         self._switcher.current = "session" if self.tabs.has(name) else name
         if self.tabs.has(name):
             self.session.turn_to(name)
-        {"tickets": self.tickets.list, "repositories": self.repositories.list}.get(name, self.session.scroller).focus()
+        self._switcher.get_child_by_id(self._switcher.current).query_one("Listing, VerticalScroll").focus()
         self._detail_wanted.set()
 
     def on_listing_moved(self) -> None:

@@ -63,7 +63,7 @@ class Commands:
             self._app.tell(what, "Accepted", "good")
             return self._app.read_soon()
 
-        self._app.run_worker(ask)
+        self._app.run_worker(ask())
 
     def _choose(self, question: Content, entries: list[Entry]) -> None:
         def chosen(index: int | None) -> None:
@@ -93,7 +93,7 @@ class Commands:
         return self._choose(question, [(ink.line("Leave it"), lambda: None), (ink.line(words.label, "$error"), give)])
 
     def menu(self, key: str | None = None) -> None:
-        self._with_ticket(key, lambda key: self._app.run_worker(partial(self._menu, key), group="menu", exclusive=True))
+        self._with_ticket(key, lambda key: self._app.run_worker(self._menu(key), group="menu", exclusive=True))
 
     async def _menu(self, key: str) -> None:
         try:

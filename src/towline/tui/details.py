@@ -70,9 +70,7 @@ def facts(ticket: TicketDetail) -> Content:
         "Agent review": list(_review(ticket)),
         "Timeline": list(_timeline(ticket)),
         "Cost": [
-            ink.line(
-                f"{run['role']}: {wording.money(run['usd'])}, {run['tokens']:,} tokens, {run['model'] or 'no model seen'}"
-            )
+            ink.line(f"{run['role']}: {wording.money(run['usd'])}, {run['tokens']:,} tokens {run['model'] or ''}")
             for run in ticket["runs"]
         ],
         "Links": [ink.line(url) for url in (ticket["url"], ticket["pr_url"]) if url],

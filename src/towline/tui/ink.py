@@ -12,7 +12,7 @@ DARK = Theme(
     variables={"soft": "#97a5b3", "footer-key-foreground": "#52c4cd", "footer-background": "#171f29"},
 )  # fmt: skip
 LIGHT = Theme(
-    "towline-light", primary="#0b6e78", secondary="#6a48b8", accent="#0b6e78", warning="#955600", error="#b92f2a",
+    "towline-light", primary="#0b6e78", secondary="#6a48b8", accent="#0b6e78", warning="#a35200", error="#b92f2a",
     success="#21733f", foreground="#16232e", background="#fbfaf7", surface="#efede6", panel="#dad7cc", dark=False,
     variables={"soft": "#586570", "footer-key-foreground": "#0b6e78", "footer-background": "#efede6"},
 )  # fmt: skip

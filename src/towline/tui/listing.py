@@ -54,17 +54,23 @@ class Listing(ScrollView, Generic[T], can_focus=True):
 
     def show(self, items: Sequence[T]) -> None:
         """The cursor stays on its item, so that a key meant for one cannot land on another."""
-        names, current = [self.name_of(item) for item in items], self.current
+        names, current, before = [self.name_of(item) for item in items], self.current, self.cursor
         if current is not None and self.name_of(current) in names:
             self.cursor = names.index(self.name_of(current))
         self.items, self.cursor = items, max(0, min(self.cursor, len(items) - 1))
         self.virtual_size = Size(0, len(items) + 1)
+        if self.cursor != before:
+            self._scroll_to_cursor()
         self.refresh()
         self.post_message(self.Moved())
 
+    def _scroll_to_cursor(self) -> None:
+        # The region is two lines high because the header covers the first.
+        self.scroll_to_region(Region(0, self.cursor, 1, 2), animate=False, immediate=True)
+
     def action_move(self, by: int) -> None:
         self.cursor = max(0, min(self.cursor + by, len(self.items) - 1))
-        self.scroll_to_region(Region(0, self.cursor, 1, 2), animate=False, immediate=True)
+        self._scroll_to_cursor()
         self.refresh()
         self.post_message(self.Moved())
 

@@ -3,6 +3,7 @@
 from collections import deque
 from typing import ClassVar
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
@@ -30,10 +31,10 @@ class Session(Vertical):
         self._end: int | None = None
         self._diff = ink.BLANK
         self._summary, self._parts, self._body = Static(id="summary"), Static(id="parts"), Static(id="body")
-        self.scroller = VerticalScroll(self._body)
+        self._scroller = VerticalScroll(self._body)
 
     def compose(self) -> ComposeResult:
-        yield from (self._summary, self._parts, self.scroller)
+        yield from (self._summary, self._parts, self._scroller)
 
     def turn_to(self, key: str, part: str | None = None) -> None:
         if key != self.key:
@@ -50,13 +51,14 @@ class Session(Vertical):
         )
         self._parts.update(ink.text("    ").join(names))
         self._draw()
-        self.scroller.anchor(part == "Activity")
+        self._scroller.anchor(part == "Activity")
         if part != "Activity":
-            self.scroller.scroll_home(animate=False)
+            self._scroller.scroll_home(animate=False)
         self.reload()
 
-    def reload(self) -> None:
-        self.run_worker(self._read_diff if self._part == "Diff" else self._read_log, group="part", exclusive=True)
+    @work(group="part", exclusive=True)
+    async def reload(self) -> None:
+        await (self._read_diff() if self._part == "Diff" else self._read_log())
 
     def catch_up(self) -> None:
         if self._part == "Activity":

@@ -102,3 +102,18 @@ def sidebar(
     if tickets.value:
         parts += _faded(_counts(live), tickets.doubt)
     return ink.lines(*parts, *(_faded(_one(shown), tickets.doubt) if shown else ()))
+
+
+def top_line(is_connected: bool, doubt: str | None, runtime: Runtime | None, live: Sequence[TicketRow]) -> Content:
+    """The gist, which a narrow terminal shows without the sidebar."""
+    trouble = doubt or next(iter(runtime["problems"] if runtime else ()), None)
+    if not is_connected:
+        trouble = "not connected; what you see may be out of date"
+    needy = sum(ticket["needs_person"] for ticket in live)
+    parts = [
+        ink.line("Towline", "bold $primary"),
+        ink.line(f"✕ {trouble}", "bold $error") if trouble else ink.line("● live", "$success"),
+        *([ink.line(f"▲ {needy:,} need{'s' * (needy == 1)} you", "$warning")] if needy else []),
+        *([ink.line(f"{len(live):,} under way", ink.SOFT)] if live else []),
+    ]
+    return ink.text("    ").join(parts)

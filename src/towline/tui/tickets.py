@@ -3,6 +3,7 @@
 import time
 from typing import ClassVar
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -112,9 +113,9 @@ class Tickets(Vertical):
 
     def _start_at(self, first: int) -> None:
         self._first = first
-        self.list.action_move(-PAGE)
-        self.run_worker(self._reload_from_the_top, group="page", exclusive=True)
+        self._reload_from_the_top()
 
+    @work(group="page", exclusive=True)
     async def _reload_from_the_top(self) -> None:
         await self.reload()
         self.list.action_move(-PAGE)

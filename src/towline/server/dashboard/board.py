@@ -1,5 +1,6 @@
-"""What the front page shows. Each list is cut short, so the page is as quick with thousands of tickets as with three."""
+"""What the front page shows. Each list is cut short, so that its size does not grow with the store."""
 
+from collections import Counter
 from typing import Any
 
 from sqlalchemy import Connection
@@ -21,19 +22,23 @@ OTHER_LANES = {"Investigate": ("investigate",), "Batch": ("batch",)}
 NEEDY, CARDS, ENDED = 5, 4, 5
 
 
-def _lane(connection: Connection, name: str, phases: tuple[str, ...]) -> dict[str, Any]:
-    pages = {phase: views.tickets(connection, limit=50, live=True, phase=phase) for phase in phases}
-    found: list[TicketRow] = [ticket for page in pages.values() for ticket in page["tickets"]]
-    cards = sorted(found, key=lambda ticket: (not ticket["needs_person"], ticket["status"] != "running"))[:CARDS]
-    left = {phase: page["total"] - sum(card["phase"] == phase for card in cards) for phase, page in pages.items()}
-    return {"name": name, "cards": cards, "total": len(cards) + sum(left.values()), "left": left}
+def _lane(name: str, phases: tuple[str, ...], live: list[TicketRow]) -> dict[str, Any]:
+    found = [ticket for ticket in live if ticket["phase"] in phases]
+    found.sort(key=lambda ticket: (not ticket["needs_person"], ticket["status"] != "running"))
+    left = Counter(ticket["phase"] for ticket in found[CARDS:])
+    return {"name": name, "cards": found[:CARDS], "total": len(found), "left": left}
 
 
 def board(connection: Connection, home: Home) -> dict[str, Any]:
-    lanes = [_lane(connection, name, phases) for name, phases in (LANES | OTHER_LANES).items()]
+    state = runtime.runtime(connection, home)
+    counts = state["counts"]
+    # The list has those that need a person, then the others under way, then those that have ended.
+    listed = views.tickets(connection, limit=counts["live"] + ENDED)["tickets"]
+    live = [ticket for ticket in listed if ticket["live"]]
+    lanes = [_lane(name, phases, live) for name, phases in (LANES | OTHER_LANES).items()]
     return {
-        "runtime": runtime.runtime(connection, home),
-        "needy": views.tickets(connection, limit=NEEDY, live=True, needs_person=True),
+        "runtime": state,
+        "needy": {"tickets": [each for each in live if each["needs_person"]][:NEEDY], "total": counts["needs_person"]},
         "lanes": [lane for lane in lanes if lane["total"] or lane["name"] in LANES],
-        "ended": views.tickets(connection, limit=ENDED, live=False),
+        "ended": {"tickets": listed[len(live) :], "total": counts["total"] - counts["live"]},
     }

@@ -19,6 +19,7 @@ from towline.server.api import TICKET, Filter, Key
 from towline.server.dashboard import patch
 from towline.server.dashboard.board import board
 from towline.server.dashboard.rendering import HEADERS, page
+from towline.server.dashboard.reports import Reports
 from towline.store.repositories import registered
 
 PER_PAGE = 50
@@ -52,7 +53,7 @@ class _PageRoute(APIRoute):
 
 def routes(engine: Engine) -> APIRouter:
     router = APIRouter(include_in_schema=False, route_class=_PageRoute)
-    read, home = engine.database.read, engine.home
+    read, home, reports = engine.database.read, engine.home, Reports(engine.database)
 
     async def repository_names() -> list[str]:
         return [row.name for row in await read(registered)]
@@ -93,7 +94,8 @@ def routes(engine: Engine) -> APIRouter:
     @router.get("/report")
     async def report_page(days: Annotated[int, Query(ge=1, le=report.MAX_DAYS)] = 30, repo: Filter = None) -> Response:
         repo = await read(known_repo, repo)
-        return page("report", report=await read(report.report, days, repo), repo=repo, repos=await repository_names())
+        made, made_at = await reports.get(days, repo)
+        return page("report", report=made, made_at=made_at, repo=repo, repos=await repository_names())
 
     @router.get("/static/{name}")
     async def static_file(name: str) -> Response:
