@@ -3,8 +3,9 @@
 from itertools import islice
 
 from towline.cli.paint import STYLE_OF
-from towline.cli.terminal import Cell, Styled, ago, clock, count, dim, heading, line, money, quoted, span, state, table
+from towline.cli.terminal import Cell, Styled, clock, count, dim, heading, line, money, quoted, span, state, table
 from towline.operations.shapes import TicketDetail, TicketRow
+from towline.operations.wording import trial, when
 
 LATEST_OVER = 10
 REPORT_LINES, OUTPUT_LINES, FILES = 15, 25, 20
@@ -13,11 +14,13 @@ MARKS = {"met": "✓", "unmet": "✗", "pending": "…", "waived": "~"}
 
 def standing(ticket: TicketRow) -> Styled:
     if ticket["status"] == "finished":
-        return Styled("finished", STYLE_OF.get(ticket["ending"] or ""))
+        return Styled(ticket["ending"] or "finished", STYLE_OF.get(ticket["ending"] or ""))
     return dim("waiting") if ticket["status"] == "waiting" and not ticket["needs_person"] else state(ticket["status"])
 
 
-def show_status(tickets: list[TicketRow], hosts: list[str], problems: list[str], *, everything: bool) -> None:
+def show_status(
+    tickets: list[TicketRow], total: int, hosts: list[str], problems: list[str], *, everything: bool
+) -> None:
     needy = [ticket for ticket in tickets if ticket["needs_person"]]
     going = [ticket for ticket in tickets if ticket["live"] and not ticket["needs_person"]]
     over = [ticket for ticket in tickets if not ticket["live"]]
@@ -28,16 +31,17 @@ def show_status(tickets: list[TicketRow], hosts: list[str], problems: list[str],
     if not tickets:
         line("No tickets yet. Comment `/run` on an issue while `towline run` is up, or try `towline solve ISSUE_URL`.")
     shown = over if everything else over[:LATEST_OVER]
-    for title, group, total in (("Needs you", needy, needy), ("Under way", going, going), ("Over", shown, over)):
+    hidden = total - len(needy) - len(going) - len(shown)
+    for title, group, more in (("Needs you", needy, 0), ("Under way", going, 0), ("Over", shown, hidden)):
         if group:
-            heading(f"{title} ({len(total):,})")
+            heading(f"{title} ({len(group) + more:,})")
             table((), map(_status_row, group), right=[3], indent=2)
-    if hidden := len(over) - len(shown):
+    if hidden:
         line(dim(f"… and {hidden:,} more, which --all shows"), indent=2)
 
 
 def _status_row(ticket: TicketRow) -> list[Cell]:
-    age = dim(ago(ticket["updated_at"]).removesuffix(" ago"))
+    age = dim(when(ticket["updated_at"]).removesuffix(" ago"))
     return [
         Styled(ticket["key"], "cyan"),
         ticket["phase"],
@@ -105,7 +109,9 @@ def _show_work(ticket: TicketDetail) -> None:
         quoted(check["output"], OUTPUT_LINES, keep_end=True)
     if ticket["evidence"]:
         heading("Evidence")
-        trials = ((each["name"], each["result"].replace("_", " "), dim(each["note"])) for each in ticket["evidence"])
+        trials = (
+            (each["name"], trial(each["name"], each["result"]).text, dim(each["note"])) for each in ticket["evidence"]
+        )
         table((), trials, indent=2)
 
 

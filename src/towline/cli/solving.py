@@ -15,10 +15,10 @@ from towline.home import Home
 from towline.operations.inventory import registered_configs
 from towline.operations.keys import parse_key
 from towline.operations.shapes import TicketRow
+from towline.operations.wording import logged
 from towline.settings.load import find_config, load
 
 SLOTS = 4
-STAMP_CHARS = len("2026-03-01 09:30:00 ")
 SUCCESSES = ("merged", "completed", "answered", "investigated")
 
 
@@ -85,7 +85,7 @@ async def _follow(home: Home, issue: str) -> TicketRow:
             if name == "ticket" and data["key"] == key and data["updated_at"] >= ticket["updated_at"]:
                 ticket = data
             elif name == "activity" and data["key"] == key:
-                for text in (each[STAMP_CHARS:] for each in data["lines"]):
+                for text in (logged(each)[1] for each in data["lines"]):
                     if text.strip() and not text.startswith("== "):
                         line(dim(f"│ {text}"), indent=24)
 

@@ -10,13 +10,14 @@ from cyclopts import Parameter, validators
 
 from towline.cli import terminal
 from towline.cli.options import AsJson, Repo
-from towline.cli.terminal import Cell, Styled, ago, dim, heading, line, money, span, state, table
+from towline.cli.terminal import Cell, Styled, dim, heading, line, money, span, state, table
 from towline.home import Home
 from towline.operations import report as reporting
 from towline.operations import runtime
 from towline.operations.keys import known_repo
 from towline.operations.shapes import Job, Outcomes, Report, Repository
 from towline.operations.views import reading
+from towline.operations.wording import when
 
 BARS = " ▁▂▃▄▅▆▇█"
 CHART_DAYS = 60
@@ -57,7 +58,7 @@ def _repository_row(each: Repository) -> list[Cell]:
     today = money(spend["usd"]) + ("" if spend["day_usd"] is None else f" of {money(spend['day_usd'])}")
     counts = (f"{each['live']:,}", f"{each['needs_person']:,}")
     name = Styled(each["name"], "cyan")
-    return [name, state(each["state"]), *counts, today, ago(each["scanned_at"]), dim(each["config"])]
+    return [name, state(each["state"]), *counts, today, when(each["scanned_at"]), dim(each["config"])]
 
 
 def jobs(*, as_json: AsJson = False) -> None:
@@ -78,7 +79,7 @@ def _job_row(job: Job) -> list[Cell]:
     coming = "-" if not wait else f"in {span(wait)}" if wait > 0 else "due"
     result = Styled(job["error"], "red") if job["error"] else dim(job["result"] or "")
     name = Styled(job["name"], "cyan")
-    return [name, job["repo"], state(job["state"]), job["schedule"], ago(job["last_at"]), coming, result]
+    return [name, job["repo"], state(job["state"]), job["schedule"], when(job["last_at"]), coming, result]
 
 
 def report(

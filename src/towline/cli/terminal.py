@@ -11,6 +11,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, set_cell_size
 
 from towline.cli.paint import STYLE_OF, paint
+from towline.operations import wording
 from towline.text.visible import printable
 
 _BREAKS = re.compile(r"[^\S ]+")
@@ -93,20 +94,11 @@ def count(number: int, thing: str) -> str:
 
 
 def money(usd: float | None) -> str:
-    return "-" if usd is None else f"${usd:,.2f}"
+    return "-" if usd is None else wording.money(usd)
 
 
 def span(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{max(seconds, 0):.0f} s"
-
-
-def ago(moment: float | None) -> str:
-    return f"{span(time.time() - moment)} ago" if moment else "never"
+    return "-" if seconds is None else wording.span(seconds)
 
 
 def clock(moment: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:

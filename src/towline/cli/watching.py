@@ -20,11 +20,11 @@ def status(*, all: Switch = False, repo: Repo = None, as_json: AsJson = False) -
     all
         Every ticket that is over, and not only the latest. JSON always has them all.
     """
-    from towline.cli.showing import show_status
+    from towline.cli.showing import LATEST_OVER, show_status
     from towline.operations.glance import glance, problems
 
     home, now = Home.find(), time.time()
-    tickets, heard = glance(home, now)
+    tickets, total, heard = glance(home, now, None if all or repo or as_json else LATEST_OVER)
     if repo:
         from towline.operations.keys import known_repo
         from towline.operations.views import reading
@@ -32,11 +32,12 @@ def status(*, all: Switch = False, repo: Repo = None, as_json: AsJson = False) -
         with reading(home) as connection:
             name = known_repo(connection, repo)
         tickets = [ticket for ticket in tickets if ticket["repo"] == name]
+        total = len(tickets)
     wrong, hosts = problems(heard, now), [beat.name for beat in heard if beat.state == "running"]
     if as_json:
         terminal.as_json({"tickets": tickets, "running": bool(hosts), "healthy": not wrong, "problems": wrong})
     else:
-        show_status(tickets, hosts, wrong, everything=all)
+        show_status(tickets, total, hosts, wrong, everything=all)
 
 
 def show(key: Key, /, *, as_json: AsJson = False) -> None:

@@ -78,10 +78,15 @@ def as_rows(rows: Iterable[Sequence[Any]]) -> list[TicketRow]:
     return cast(list[TicketRow], found)
 
 
-def glance(home: Home, now: float) -> tuple[list[TicketRow], list[Beat]]:
-    def read(query: Query) -> tuple[list[TicketRow], list[Beat]]:
-        rows = query(f"SELECT {', '.join(COLUMNS)} FROM ticket WHERE status != 'idle' ORDER BY {ORDER}")
-        return as_rows(rows), beats(query, home, now)
+def glance(home: Home, now: float, most_over: int | None = None) -> tuple[list[TicketRow], int, list[Beat]]:
+    """The tickets, with at most `most_over` of those that are over; how many there are in all; and the heartbeats."""
+    known = "FROM ticket WHERE status != 'idle'"
+    limit = "" if most_over is None else f"LIMIT (SELECT count(*) FROM ticket WHERE live) + {most_over:d}"
+
+    def read(query: Query) -> tuple[list[TicketRow], int, list[Beat]]:
+        rows = as_rows(query(f"SELECT {', '.join(COLUMNS)} {known} ORDER BY {ORDER} {limit}"))
+        ((total,),) = query(f"SELECT count(*) {known}") if limit else [(len(rows),)]
+        return rows, total, beats(query, home, now)
 
     file = home.database_url.removeprefix("sqlite:///")
     if file != home.database_url and os.access(file, os.R_OK):
@@ -93,4 +98,4 @@ def glance(home: Home, now: float) -> tuple[list[TicketRow], list[Beat]]:
     from towline.operations.views import reading
 
     with reading(home) as connection:
-        return read(connection.exec_driver_sql) if connection else ([], [])
+        return read(connection.exec_driver_sql) if connection else ([], 0, [])

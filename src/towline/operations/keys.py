@@ -37,7 +37,7 @@ def resolve(connection: Connection | None, given: str) -> str:
         concerns = or_(ticket.c.key == f"{repo}#{number}", (ticket.c.repo == repo) & (ticket.c.pr == number))
         if repo is None:
             concerns = or_(ticket.c.number == number, ticket.c.pr == number)
-        keys = dict(connection.execute(wanted.where(concerns).order_by(ticket.c.number == number)).tuples().all())
+        keys = dict(connection.execute(wanted.where(concerns).order_by(ticket.c.number == number)).all())
     if not keys:
         raise Unknown(f"There is no ticket {repo or ''}#{number}. `towline status` lists them.")
     if len(keys) > 1:

@@ -81,7 +81,7 @@ def _phases(connection: Connection, works: Sequence[_Work]) -> list[PhaseTime]:
     latest = sorted((work for work in works if work.ending == "merged"), key=lambda work: work.updated_at)
     keys = [work.key for work in latest[-PHASE_SAMPLE:]]
     query = select(history.c.key, history.c.phase, history.c.status, history.c.at).where(history.c.key.in_(keys))
-    rows = connection.execute(query.order_by(history.c.key, history.c.id)).tuples().all()
+    rows = connection.execute(query.order_by(history.c.key, history.c.id)).all()
     spent: defaultdict[str, Any] = defaultdict(Counter)
     for (key, phase, status, at), (next_key, _, _, until) in pairwise(rows):
         if key == next_key and status not in ("finished", "closed", "idle"):
@@ -101,8 +101,8 @@ def _works(connection: Connection, days: range, repo: str | None) -> tuple[list[
     columns = ("key", "repo", "kind", "ending", "live", "turn", "cost_usd", "started_at", "updated_at")
     works = connection.execute(select(*(ticket.c[name] for name in columns)).where(*chosen)).all()
     writers = select(run.c.key, run.c.model).where(run.c.role.in_(["dev", "fix"]), run.c.model.is_not(None))
-    writers = writers.where(run.c.key.in_(select(ticket.c.key).where(*chosen))).order_by(run.c.at)
-    return list(map(_Work._make, works)), dict(connection.execute(writers).tuples().all())
+    writers = writers.order_by(run.c.at)
+    return list(map(_Work._make, works)), dict(connection.execute(writers).all())
 
 
 def report(connection: Connection | None, days: int = 30, repo: str | None = None) -> Report:

@@ -113,7 +113,7 @@ def repositories(connection: Connection, home: Home) -> list[Repository]:
 def runtime(connection: Connection, home: Home) -> Runtime:
     now, heard, every_job = time.time(), _heard(connection, home), jobs(connection, home)
     holders = select(effect.c.host, func.count()).where(effect.c.needs_slot).group_by(effect.c.host)
-    busy = dict(connection.execute(holders).tuples().all())
+    busy = dict(connection.execute(holders).all())
     hosts: list[Host] = [
         {
             "id": beat.id,

@@ -1,0 +1,3 @@
+from tests.operations.conftest import stock
+
+__all__ = ["stock"]
