@@ -171,7 +171,7 @@ def test_nothing_in_a_review_counts_until_it_is_submitted():
     assert [(note.text, note.spot.line) for note in case.step.cause.notes if note.text] == [("Rename it", 3)]
 
 
-@pytest.mark.parametrize(("commit", "answer"), [("b" * 40, "Dealt with in bbbbbbb."), (A, "I left this as it is")])
+@pytest.mark.parametrize(("commit", "answer"), [("b" * 40, "Taken up in bbbbbbb."), (A, "I changed nothing")])
 def test_each_inline_thread_is_answered_once_after_the_push(commit, answer):
     spot = Spot("src/io.py", 3, thread=7)
     case = awaiting_approval().write("Rename it", on=PULL, spot=spot).say("Really", on=PULL, spot=spot).end(PROCEED)

@@ -1,13 +1,12 @@
 """Whether CI is green on a commit, and what to do when it is red."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from towline.core import coding
 from towline.core.events import PullFacts
 from towline.core.facts import Check, CheckFailure
 from towline.core.move import Move
-from towline.core.records import CiRecord
+from towline.core.records import CiRecord, CiState
 from towline.core.steps import Diagnose, Prepare, RedCi, Rerun
 from towline.core.ticket import Ticket
 
@@ -18,8 +17,7 @@ FOR_A_PERSON = frozenset({"cla", "easycla", "dco", "label", "labels", "signoff",
 
 @dataclass(frozen=True)
 class Ci:
-    state: Literal["green", "absent", "pending", "red"]
-    """`absent`: nothing failed or is awaited, but nothing really ran either."""
+    state: CiState
     reason: str
     failed: tuple[Check, ...] = ()
     settles_at: float | None = None

@@ -43,7 +43,10 @@ def prepared(move: Move, step: Prepare, outcome: Prepared) -> None:
         return move.start(step)
     ticket.work = replace(ticket.work, base=outcome.base, pinned=True)
     if step.cause or outcome.conflicts:
-        return move.start(Code(_with_queued_feedback(move, step.cause), outcome.conflicts, session=ticket.work.session))
+        # Getting the workspace ready and coding in it are one phase, which shares its attempts.
+        return move.repeat(
+            Code(_with_queued_feedback(move, step.cause), outcome.conflicts, session=ticket.work.session)
+        )
     if outcome.moved or not ticket.publication:
         return move.start(Verify())
     # The forge showed a moved head or a conflict that git does not see, so it is behind and will catch up.

@@ -82,7 +82,7 @@ def carry_out(move: Move, order: Order) -> None:
             resume(move)
         case "restartworkflow":
             resume(move)
-            if isinstance(ticket.step, AgentStep):
+            if isinstance(ticket.step, AgentStep | Prepare):
                 ticket.attempts = attempts.ATTEMPTS - 1
         case "cancelround":
             cancel_round(move)
@@ -139,4 +139,5 @@ def rejoin(move: Move, event: FinishedByHand) -> None:
     if not is_coding or not isinstance(ticket.stance, Blocked | Failed):
         move.refusal = f"its session is not stopped. {ticket.reason}"
     elif event.report.decision == "done":
+        ticket.spend = replace(ticket.spend, usd=ticket.spend.usd + event.usd)
         coding.coded(move, Code(cause, session=event.session), event.report)

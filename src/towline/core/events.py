@@ -194,6 +194,7 @@ class Order:
 class FinishedByHand:
     session: str
     report: WorkReport
+    usd: float = 0
 
 
 @dataclass(frozen=True)

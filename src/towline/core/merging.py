@@ -59,7 +59,9 @@ def _weigh_commit(move: Move, publication: Publication, seen: Observed, facts: P
     objections += ("its round was cancelled",) if watching else ()
     objections += () if move.settings.merge.enabled else ("merging is turned off",)
     approver = approval.approver(ticket, publication, seen, facts, move.policy)
-    ticket.gate = GateView(objections, state.reason, approver, ticket.gate.since if ticket.gate else move.now)
+    ticket.gate = GateView(
+        objections, state.reason, approver, ticket.gate.since if ticket.gate else move.now, state.state
+    )
 
     hold = _hold(move, publication, facts, state, excuse, needs_approval=bool(objections) and not approver)
     if hold is None:

@@ -8,6 +8,9 @@ from towline.core.proof import Proof
 from towline.core.reports import Finding, TriageReport
 from towline.core.steps import Cause
 
+CiState = Literal["green", "absent", "pending", "red"]
+"""`absent`: nothing failed or is awaited, but nothing really ran either."""
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -117,6 +120,7 @@ class GateView:
     ci: str
     approver: str | None
     since: float
+    ci_state: CiState = "pending"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, assert_never
 
 from towline.core import stances
+from towline.core.proof import CheckRun
 from towline.core.records import (
     Brief,
     CiRecord,
@@ -49,6 +50,8 @@ class Ticket:
     origin: Origin = field(default=Origin())
     triage: Triaged | None = None
     work: Work = field(default=Work())
+    failed_checks: tuple[CheckRun, ...] = ()
+    """Of the last verification."""
     publication: Publication | None = None
     verdicts: tuple[Verdict, ...] = ()
     approvals: tuple[tuple[int, str], ...] = ()

@@ -19,13 +19,14 @@ def lacks_demonstration(kind: str | None, proof: Proof) -> bool:
 
 def verified(move: Move, proof: Proof) -> None:
     ticket = move.ticket
+    ticket.failed_checks = failed = tuple(check for check in proof.checks if check.result == "failed")
     if not proof.changes and ticket.origin.task and not ticket.publication:
         move.start(Conclude("completed", "Nothing needed changing", ticket.work.first_report))
     elif not proof.changes:
         planning.keep_for_another_try(move)
         outcome = "the pull request would be empty" if ticket.publication else "there is no pull request"
         move.block(f"The agent made no change, so {outcome}", ticket.work.latest_report or ticket.work.first_report)
-    elif failed := tuple(check for check in proof.checks if check.result == "failed"):
+    elif failed:
         output = "\n\n".join(f"$ {check.command}\n{check.output}" for check in failed)
         coding.take_turn(move, FailedChecks(failed), f"The check `{failed[0].command}` still fails", output)
     elif _can_be_demonstrated(move, proof) and coding.has_turns(move) and move.first_time("demonstrate"):
