@@ -69,7 +69,9 @@ class Fleet:
                 if member.id != engine.host and silence > member.lease_seconds:
                     await self._retire(member)
             terms = {member.term for member in members}
-            if terms != known or now - caught_up_at > engine.lease.seconds:
+            if is_due := now - caught_up_at > engine.lease.seconds:
+                await engine.database.write(hosts.abandon, engine.host, list(engine.sites))
+            if terms != known or is_due:
                 await self._catch_up()
                 known, caught_up_at = terms, now
             await asyncio.sleep(engine.lease.seconds / RENEWALS)

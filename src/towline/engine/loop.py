@@ -43,6 +43,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 STATUS_EVERY = 2.5
 MOST_NAMED = 50
+REPEAT_WARNINGS = 300.0
 STOP_PATIENCE = 10.0
 log = structlog.get_logger()
 
@@ -120,11 +121,14 @@ class Engine:
 
     def keep_running(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         async def persist() -> None:
+            said = "", 0.0
             while True:
                 try:
                     return await work()
                 except Exception as error:
-                    log.warning("starting again", part=work.__qualname__, cause=explain(error))
+                    if str(error) != said[0] or time.monotonic() - said[1] > REPEAT_WARNINGS:
+                        log.warning("starting again", part=work.__qualname__, cause=explain(error))
+                        said = str(error), time.monotonic()
                     await asyncio.sleep(2)
 
         self.spawn(persist())

@@ -64,8 +64,7 @@ class Opener:
         horizon = row.horizon
         if horizon is None:
             # The forge tells time in whole seconds. History ends with this one, which must pass before we are ready.
-            horizon = int(repository.now) + 1
-            await self._database.write(repositories.note, row.name, horizon=horizon, cursor=horizon - 1)
+            horizon = await self._database.write(repositories.begin_at, row.name, int(repository.now) + 1)
             await asyncio.sleep(asked_at + 1 - clock())
         mirror = Mirror(self._home.repository(row.name) / "mirror.git", repository.clone_url, forge.git_token)
         return Site(

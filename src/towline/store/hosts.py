@@ -9,6 +9,8 @@ from towline.store.database import upsert
 from towline.store.tables import effect, hold, repository, ticket
 from towline.store.tables import host as table
 
+NOBODY = "-"
+
 
 def term_of(connection: Connection, host: str) -> str | None:
     """None for a host that has been given up for dead."""
@@ -69,6 +71,12 @@ def claim_polling(connection: Connection, host: str, repos: Collection[str]) -> 
     free = update(repository).where(repository.c.name.in_(repos), repository.c.host.is_(None))
     connection.execute(free.values(host=host))
     return pollers(connection)
+
+
+def abandon(connection: Connection, host: str, served: Collection[str]) -> None:
+    """Strands the host's tickets in repositories that it no longer serves and another host does."""
+    others = select(repository.c.name).where(repository.c.name.not_in(served), repository.c.host != host)
+    connection.execute(update(ticket).where(ticket.c.host == host, ticket.c.repo.in_(others)).values(host=NOBODY))
 
 
 _STRANDED = ticket.c.host.is_not(None) & ~exists().where(table.c.id == ticket.c.host, table.c.term.is_not(None))

@@ -33,6 +33,13 @@ def note(connection: Connection, name: str, /, **columns: object) -> None:
     connection.execute(update(table).where(table.c.name == name).values(columns))
 
 
+def begin_at(connection: Connection, name: str, horizon: float) -> float:
+    """Of hosts that start together, the first sets the horizon for all."""
+    unset = update(table).where(table.c.name == name, table.c.horizon.is_(None))
+    connection.execute(unset.values(horizon=horizon, cursor=horizon - 1))
+    return float(get(connection, name).horizon)
+
+
 def want_looks(connection: Connection, repo: str, numbers: Iterable[int], now: float) -> None:
     upsert(connection, look, [{"key": f"{repo}#{number}", "repo": repo, "at": now} for number in numbers])
 

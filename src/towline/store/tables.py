@@ -72,6 +72,8 @@ ticket = Table(
     Column("host", Text),
     Index("ticket_by_pull", "repo", "pr"),
     Index("ticket_by_liveness", "live", "updated_at"),
+    Index("ticket_by_urgency", "needs_person", "live", "updated_at"),
+    Index("ticket_by_status", "status", "live", "needs_person"),
     Index("ticket_by_timer", "wake_at"),
 )
 

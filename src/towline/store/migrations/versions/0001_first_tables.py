@@ -161,4 +161,6 @@ def upgrade() -> None:
     )
     op.create_index("ticket_by_liveness", "ticket", ["live", "updated_at"], unique=False)
     op.create_index("ticket_by_pull", "ticket", ["repo", "pr"], unique=False)
+    op.create_index("ticket_by_status", "ticket", ["status", "live", "needs_person"], unique=False)
     op.create_index("ticket_by_timer", "ticket", ["wake_at"], unique=False)
+    op.create_index("ticket_by_urgency", "ticket", ["needs_person", "live", "updated_at"], unique=False)

@@ -1,0 +1,45 @@
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from towline.engine.coalescing import Coalescer
+from towline.errors import Refusal
+
+pytestmark = pytest.mark.anyio
+SITE = SimpleNamespace(key=lambda number: f"a/x#{number}")
+
+
+async def test_any_number_of_requests_during_a_run_make_one_more():
+    runs, began, go_on = [], asyncio.Event(), asyncio.Event()
+
+    async def job(site, number):
+        runs.append(number)
+        began.set()
+        await go_on.wait()
+
+    looks = Coalescer(job, asyncio.create_task)
+    looks.want(SITE, 1)
+    await began.wait()
+    for _ in range(5):
+        looks.want(SITE, 1)
+    go_on.set()
+    await looks.now(SITE, 1)
+    assert runs == [1, 1] and looks.is_idle()
+
+
+async def test_a_failing_ticket_holds_up_no_other_and_a_new_request_tries_it_at_once():
+    broken = {1}
+
+    async def job(site, number):
+        if number in broken:
+            raise Refusal("Not now")
+
+    looks = Coalescer(job, asyncio.create_task, at_once=1)
+    with pytest.raises(Refusal):
+        await looks.now(SITE, 1)
+    await looks.now(SITE, 2)
+    assert looks.errors == {"a/x#1": "Not now"} and looks.is_idle()
+    broken.clear()
+    await looks.now(SITE, 1)
+    assert looks.errors == {}
