@@ -121,13 +121,14 @@ class Initializer:
         self.dialogue.tell("model", model)
         if _sees_images(setup, model) is False and not document.has("agent.media_model"):
             question = f"{model} cannot see images. A model to describe them (Enter for none)"
-            self.dialogue.ask(question, "", lambda name: name and self._take_model(setup, "media_model", name))
+            self.dialogue.ask(question, "", lambda name: self._take_model(setup, "media_model", name))
             if not document.has("agent.media_model"):
                 self.dialogue.tell("images", "people will be asked to describe them, unless --media-model is given")
 
     def _take_model(self, setup: Setup, key: str, name: str) -> None:
-        _check_model(setup, name, for_images=key == "media_model")
-        self.document.offer({f"agent.{key}": name})
+        if name:
+            _check_model(setup, name, for_images=key == "media_model")
+            self.document.offer({f"agent.{key}": name})
 
     def _commands(self) -> None:
         document, detected = self.document, detect(self._root)
