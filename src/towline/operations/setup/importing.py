@@ -25,7 +25,7 @@ DEFAULT_TRIGGER = "@opencodebot"
 
 
 def _flattened(table: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= {f"{key}.{name}": inner for name, inner in value.items()} if isinstance(value, dict) else {key: value}
     return {key: value for key, value in flat.items() if value is not None}
