@@ -3,7 +3,7 @@
 import httpx2
 import pytest
 
-from tests.forge.scripted import REPO, SHA, TOKEN, Scripted, error, pull, redirect
+from tests.forge.scripted import REPO, SHA, TOKEN, Scripted, error, in_turn, pull, redirect
 from towline.errors import Refusal
 from towline.forge.downloads import LOG_END
 
@@ -142,3 +142,15 @@ async def test_a_run_that_waits_for_approval_never_started(api, forge):
     play(api, runs=[run(1, "action_required")])
     failure = await forge.explain(SHA, (await forge.checks(SHA))[0])
     assert (failure.started, failure.can_rerun) == (False, False)
+
+
+async def test_jobs_are_listed_again_only_after_a_run_has_newly_finished():
+    api = Scripted()
+    play(api, runs=[run(1, "success")])
+    early, late = [job(1, "lint", "success")], [job(1, "lint", "success"), job(2, "tests", "failure")]
+    api.routes[CHECK_RUNS] = in_turn({"check_runs": early}, {"check_runs": late})
+    forge = api.open()
+    assert (await states(forge))["tests"] == "failed"
+    api.requests.clear()
+    assert (await states(forge))["tests"] == "failed"
+    assert [request.url.path for request in api.requests].count(CHECK_RUNS) == 1

@@ -159,3 +159,15 @@ async def test_someone_unknown_to_the_repository_can_be_given_access_later(api, 
     api.routes[f"{REPO}/collaborators/alice/permission"] = {"permission": "write"}
     api.time.now += 3
     assert await forge.can_write(Person(1, "alice"))
+
+
+async def test_a_stranger_is_remembered_for_an_hour_or_until_they_are_found_to_have_access(api, forge):
+    alice, path = Person(1, "alice"), f"{REPO}/collaborators/alice/permission"
+    api.routes[path] = in_turn({"permission": "read"}, {"permission": "read"}, {"permission": "write"})
+    assert not forge.was_stranger(alice) and not await forge.can_write(alice)
+    api.time.now += 3599
+    assert forge.was_stranger(alice)
+    api.time.now += 2
+    assert not forge.was_stranger(alice) and not await forge.can_write(alice)
+    api.time.now += 3
+    assert await forge.can_write(alice) and not forge.was_stranger(alice)

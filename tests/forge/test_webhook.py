@@ -96,3 +96,17 @@ def test_no_payload_breaks_the_reader(fields):
 )
 def test_closing_keywords(text, closes):
     assert says_it_closes(text, "acme/widgets", 17) == closes
+
+
+def test_echoes_of_towlines_own_writes_can_be_told_from_news():
+    assert read("issues", payload(issue=issue(1), label={"name": "agent/in-progress"})) is None
+    assert read("issues", payload(issue=issue(1), label={"name": "agent/skip"})).numbers == (1,)
+
+    def hints(body):
+        review = {"id": 5, "user": {"id": 2, "login": "robot"}, "body": body}
+        found = read("pull_request_review", payload(pull_request=pull(2), review=review))
+        assert found.numbers == (2,)
+        return [(hint.author.id, hint.body) for hint in found.activity.comments]
+
+    assert hints("<!-- towline:1-review -->") == [(2, "<!-- towline:1-review -->")]
+    assert hints("Looks good") == hints(None) == []

@@ -1,16 +1,18 @@
 """Reads all that `core` may need to know of one subject."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from towline.core import labels, world
+from towline.core import labels, triaging, world
 from towline.core.commands import may_address_us
 from towline.core.events import Observed, PullFacts
-from towline.core.facts import GHOST, BranchRules, Check, Comment, Issue, Label, Person, Pull, Review
+from towline.core.facts import GHOST, BranchRules, Check, Comment, Edit, Label, Person, Pull
 from towline.core.ticket import Ticket
 from towline.core.utterances import utterances
 from towline.effects.children import master_of, read_children
+from towline.effects.overlapping import side_by_side
 from towline.effects.site import Site
 from towline.store import posts
 from towline.text import markers
@@ -34,13 +36,20 @@ async def read_pull(site: Site, number: int, commit: str | None) -> PullFacts:
 
 async def observe(site: Site, ticket: Ticket) -> Observed:
     recorded = await site.database.read(posts.of_ticket, ticket.key)
-    seen = await _read(site, ticket)
+    # What the last look needed in a second round trip goes out with the first. The forge remembers permissions.
+    regulars = (person for person in (ticket.brief.author, ticket.brief.requester) if person)
+    seen, labellers, _ = await side_by_side(
+        _read(site, ticket),
+        site.forge.labellers(ticket.number) if ticket.kind and ticket.is_live else _just(dict[str, Edit]()),
+        site.with_permissions(regulars),
+    )
     if seen.pull and seen.pull.pull.state == "open" and not seen.issue.open:
         # The reads ran side by side, and a merge between them would look like an issue that someone closed.
         seen = await _read(site, ticket)
-    seen = await _with_labellers(site, ticket, seen, recorded)
-    seen = await _with_permissions(site, seen)
-    if _may_start_work(site, ticket, seen) or (ticket.job != "batch" and world.unweighed_edit(ticket, seen.issue)):
+    seen = await _with_labellers(site, ticket, seen, recorded, labellers)
+    seen = await _with_permissions(site, ticket, seen)
+    is_edited = ticket.job != "batch" and world.unweighed_edit(ticket, seen.issue)
+    if is_edited or _may_start_work(site, ticket, seen) or triaging.is_about_to_start(ticket, seen.issue, site.policy):
         edits = await site.forge.edits(ticket.number)
         people = await site.with_permissions(edit.by for edit in edits)
         seen = replace(seen, edits=tuple(replace(edit, by=people[edit.by]) for edit in edits))
@@ -55,16 +64,12 @@ async def observe(site: Site, ticket: Ticket) -> Observed:
 
 async def _read(site: Site, ticket: Ticket) -> Observed:
     forge, publication = site.forge, ticket.publication
-    subject = asyncio.gather(forge.issue(ticket.number), forge.comments(ticket.number), return_exceptions=True)
-    try:
-        beside = await _read_own_pull(site, ticket) if publication else None
-    finally:
-        issue, comments = await subject
-        # A transferred issue's comments are merely not found. The issue itself says what became of it.
-        if isinstance(issue, BaseException):
-            raise issue
-    if isinstance(comments, BaseException):
-        raise comments
+    # A transferred issue's comments are merely not found. The issue itself says what became of it.
+    issue, beside, comments = await side_by_side(
+        forge.issue(ticket.number),
+        _read_own_pull(site, ticket) if publication else _just(None),
+        forge.comments(ticket.number),
+    )
     if issue.is_pull:
         facts, inline = await asyncio.gather(read_pull(site, issue.number, None), forge.inline_comments(issue.number))
         beside = facts, inline
@@ -88,11 +93,14 @@ async def _read_own_pull(site: Site, ticket: Ticket) -> tuple[PullFacts, list[Co
     return replace(facts, rules=rules), comments + inline
 
 
-async def _with_labellers(site: Site, ticket: Ticket, seen: Observed, recorded: dict[str, str]) -> Observed:
+async def _with_labellers(
+    site: Site, ticket: Ticket, seen: Observed, recorded: dict[str, str], read_early: dict[str, Edit]
+) -> Observed:
     async def attributed(number: int, applied: tuple[Label, ...]) -> tuple[Label, ...]:
-        if not any(labels.who_applied_matters(label.name) for label in applied):
+        if not (weighty := {label.name for label in applied if labels.who_applied_matters(label.name)}):
             return applied
-        by = await site.forge.labellers(number)
+        is_known = number == ticket.number and weighty <= read_early.keys()
+        by = read_early if is_known else await site.forge.labellers(number)
         # Towline may add or remove one of its own while we read, so both the records before and after count.
         ours = recorded | await site.database.read(posts.of_ticket, ticket.key) if number == ticket.number else {}
         theirs = {name: e for name, e in by.items() if e.by.id != site.policy.me or OWN_LABEL + name not in ours}
@@ -106,12 +114,18 @@ async def _with_labellers(site: Site, ticket: Ticket, seen: Observed, recorded: 
     return replace(seen, pull=replace(seen.pull, pull=replace(pull, labels=on_pull)))
 
 
-async def _with_permissions(site: Site, seen: Observed) -> Observed:
+def _speakers(site: Site, ticket: Ticket, seen: Observed) -> Iterator[Person]:
+    """A long thread has hundreds of strangers. They are asked about again when they say something new, or hourly."""
+    for said in utterances(seen):
+        is_spent = said.comment is not None and said.id in ticket.seen and site.forge.was_stranger(said.author)
+        if not is_spent and markers.key_of(said.body) is None:
+            yield said.author
+
+
+async def _with_permissions(site: Site, ticket: Ticket, seen: Observed) -> Observed:
     issue, facts = seen.issue, seen.pull
-    posted: list[Issue | Comment | Review] = [issue, *seen.comments, *(facts.reviews if facts else ())]
     applied = issue.labels + (facts.pull.labels if facts else ())
-    speakers = (post.author for post in posted if markers.key_of(post.body) is None)
-    people = await site.with_permissions((*speakers, *(label.by for label in applied if label.by)))
+    people = await site.with_permissions((*_speakers(site, ticket, seen), *(x.by for x in applied if x.by)))
 
     def known(person: Person) -> Person:
         return people.get(person, person)
@@ -119,13 +133,19 @@ async def _with_permissions(site: Site, seen: Observed) -> Observed:
     def relabelled(found: tuple[Label, ...]) -> tuple[Label, ...]:
         return tuple(replace(label, by=known(label.by)) if label.by else label for label in found)
 
+    def cleaned(comment: Comment) -> Comment:
+        """No rule and no agent reads a bystander's words, and dropping them is quicker than scrubbing them."""
+        author = known(comment.author)
+        is_read = author.can_write or author.id in (issue.author.id, site.repository.me.id)
+        return replace(comment, author=author, body=scrub(comment.body) if is_read else "")
+
     if facts:
         reviews = tuple(replace(r, author=known(r.author), body=scrub(r.body)) for r in facts.reviews)
         facts = replace(facts, reviews=reviews, pull=replace(facts.pull, labels=relabelled(facts.pull.labels)))
     return replace(
         seen,
         issue=replace(issue, author=known(issue.author), labels=relabelled(issue.labels)),
-        comments=tuple(replace(c, author=known(c.author), body=scrub(c.body)) for c in seen.comments),
+        comments=tuple(map(cleaned, seen.comments)),
         pull=facts,
     )
 

@@ -95,6 +95,9 @@ class Feeds(Protocol):
     async def can_write(self, person: Person) -> bool:
         """Remembered for a few seconds at most, and revalidated for free where the forge allows."""
 
+    def was_stranger(self, person: Person) -> bool:
+        """Whether `can_write` last said no, within the hour. It asks nothing of the forge."""
+
     def quota(self) -> Quota: ...
 
     async def ready_to_write(self) -> None:

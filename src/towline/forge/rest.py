@@ -19,6 +19,7 @@ from towline.forge.rows import COMMENT, ISSUE, ISSUES, LABELS, PERMISSION, USER,
 T = TypeVar("T")
 
 WRITERS_SECONDS = 2
+STRANGERS_SECONDS = 3600
 RULES_SECONDS = 30
 REFUSAL_SECONDS = 24 * 3600
 """A refused read has no ETag, so asking again at every look would drain the quota."""
@@ -60,6 +61,7 @@ class RestForge(ABC):
         self._client = client
         self._web_url = web_url
         self._writers = Recent[bool](WRITERS_SECONDS, clock)
+        self._strangers = Recent[bool](STRANGERS_SECONDS, clock)
         self._no_such_user = Recent[bool](REFUSAL_SECONDS, clock)
         self._rules = Recent[BranchRules](RULES_SECONDS, clock)
         self._lacks = Recent[str](REFUSAL_SECONDS, clock)
@@ -115,7 +117,12 @@ class RestForge(ABC):
         key = (person.id, person.login)
         if person.bot or person.id == GHOST.id or self._no_such_user.get(key):
             return False
-        return await self._recall(self._writers, key, lambda: self._ask_permission(person))
+        answer = await self._recall(self._writers, key, lambda: self._ask_permission(person))
+        self._strangers.put(key, not answer)
+        return answer
+
+    def was_stranger(self, person: Person) -> bool:
+        return bool(self._strangers.get((person.id, person.login)))
 
     async def _ask_permission(self, person: Person) -> bool:
         try:

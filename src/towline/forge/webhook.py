@@ -7,9 +7,11 @@ import hmac
 from dataclasses import dataclass, replace
 from urllib.parse import parse_qs
 
+from towline.core.facts import Comment
 from towline.forge.protocol import Activity
 from towline.forge.readers import Plain, one
-from towline.forge.rows import CommentRow, InlineHintRow, IssueRow
+from towline.forge.rows import CommentRow, InlineHintRow, IssueRow, LabelRow, UserRow, person
+from towline.text import markers
 
 SUBJECT_EVENTS = ("issue", "pull_request", "sub_issues")
 """Prefixes: each forge has its own family of names."""
@@ -52,6 +54,7 @@ class Build:
 @dataclass(slots=True)
 class Envelope(Plain):
     repository: Named
+    label: LabelRow | None = None
     ref: str = ""
     sha: str = ""
     issue: Numbered | None = None
@@ -67,15 +70,28 @@ class Envelope(Plain):
 
 
 @dataclass(slots=True)
+class Verdict:
+    id: int = 0
+    user: UserRow | None = None
+    body: str | None = None
+
+
+@dataclass(slots=True)
 class Conversation:
     issue: IssueRow | None = None
     pull_request: IssueRow | None = None
     comment: InlineHintRow | CommentRow | None = None
+    review: Verdict | None = None
 
     def fact(self) -> Activity | None:
         if not (row := self.issue or self.pull_request):
             return None
         issue = replace(row.fact(), is_pull=True) if self.pull_request else row.fact()
+        if (review := self.review) and review.body and markers.key_of(review.body):
+            # Given as a comment, Towline's own review is known for an echo as its comments are.
+            return Activity(
+                (issue,), (Comment(review.id, issue.number, person(review.user), review.body, 0),), cursor=0
+            )
         return Activity((issue,), (self.comment.fact(),) if self.comment else (), cursor=0)
 
 
@@ -91,7 +107,7 @@ def is_authentic(body: bytes, signature_header: str | None, secret: str) -> bool
 
 
 def read(event_name: str, body: bytes) -> Delivery | None:
-    """`event_name` is `X-GitHub-Event`, or `GITHUB_EVENT_NAME`. None for another event or an unreadable body."""
+    """`event_name` is `X-GitHub-Event`, or `GITHUB_EVENT_NAME`. None if it is unreadable or cannot matter."""
     event = event_name.strip().lower()
     if not event.startswith(SUBJECT_EVENTS) and event not in OTHER_EVENTS:
         return None
@@ -100,6 +116,8 @@ def read(event_name: str, body: bytes) -> Delivery | None:
         body = parse_qs(body.decode())["payload"][0].encode() if body.startswith(b"payload=") else body
         payload = ENVELOPE(body)
     except (ValueError, KeyError):
+        return None
+    if payload.label and payload.label.name == "agent/in-progress":
         return None
     repo = payload.repository.full_name.lower()
     builds = list(filter(None, (payload.check_run, payload.check_suite, payload.workflow_run, payload.workflow_job)))

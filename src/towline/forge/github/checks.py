@@ -4,9 +4,11 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from towline.core.facts import Check, CheckFailure
 from towline.errors import Refusal
+from towline.forge.cache import Recent
 from towline.forge.client import segment
 from towline.forge.downloads import LOG_END, job_log
 from towline.forge.github.base import CHECKS_API, WITHOUT_CHECKS_API, GitHubBase
@@ -34,6 +36,7 @@ WITHOUT_ACTIONS = (
 )
 NEVER_RAN = ("action_required", "startup_failure")
 MOST_ANNOTATIONS = 50
+RUNS_SECONDS = 600
 
 
 @dataclass(slots=True)
@@ -75,12 +78,20 @@ class GitHubChecks(GitHubBase):
             return ref
         return await self._client.get(f"/commits/{segment(ref)}/status", COMMIT, per_page=1)
 
+    @cached_property
+    def _runs_seen(self) -> Recent[list[Run]]:
+        return Recent(RUNS_SECONDS, self._client.connection.clock)
+
     async def _jobs_and_runs(self, commit: str) -> tuple[list[Job], list[Run]]:
-        # Runs are read first: by the time that one shows as finished, all of its jobs can be listed.
-        runs = await self._if_offered(
-            ACTIONS, lambda: self._list("/actions/runs", RUN_PAGE, head_sha=commit), WITHOUT_ACTIONS
+        earlier = self._runs_seen.get(commit) or []
+        runs, jobs = await asyncio.gather(
+            self._if_offered(ACTIONS, lambda: self._list("/actions/runs", RUN_PAGE, head_sha=commit), WITHOUT_ACTIONS),
+            self._check_runs(commit),
         )
-        jobs = await self._check_runs(commit)
+        self._runs_seen.put(commit, runs or [])
+        # Only a list that was asked for after a run showed as finished is sure to hold all of that run's jobs.
+        if any(run.status == "completed" and run not in earlier for run in runs or ()):
+            jobs = await self._check_runs(commit)
         if jobs is None and runs is None:
             # Nothing is remembered, so that a corrected token works at once.
             self._lacks.clear()
