@@ -19,6 +19,7 @@ from benchmarks.rows import idling, interfaces, prompts, replying, throughput, t
 ROWS = {
     "idle": idling.one_large_repository,
     "polling": replying.by_polling,
+    "slow-agents": tickets.with_slow_agents,
     "batch": throughput.batch,
     "webhook": replying.by_webhook,
     "run": tickets.with_a_command,

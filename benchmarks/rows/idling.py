@@ -89,20 +89,28 @@ def many_repositories(folder):
         stage.start(*configs)
         size = "200 repositories, 500 waiting"
         yield Figure(f"{size}: start until ready", f"{time.monotonic() - began:.1f} s")
-        yield ONLY_WAITING
-
-        def has_read_all():
-            time.sleep(5)
-            return len({row["path"] for row in stage.traffic() if row["path"].endswith("/reviews")}) >= WAITING
-
-        until("every ticket to be read", has_read_all)
-        time.sleep(SETTLING)
-        busiest = _busiest_minute(stage.traffic())
-        yield at_most(f"{size}: requests in the busiest minute of the start", busiest, SECONDARY_LIMIT, count)
         for delay in DELAYS:
             stage.slow_down(delay)
-            used, window = stage.cpu(), 30
-            requests = _watch(stage, window)["requests"]
+            time.sleep(3)
+            used = stage.cpu()
+            time.sleep(window := 25)
             yield at_most(f"{size}: share of a core", (stage.cpu() - used) / window, 0.03, percent, delay=delay)
-            yield at_most(f"{size}: requests a minute", requests * 60 / window, SECONDARY_LIMIT, count, delay=delay)
+        busiest = _busiest_minute(stage.traffic())
+        yield at_most(f"{size}: requests in the busiest minute", busiest, SECONDARY_LIMIT, count)
+
+        # Within its allowance Towline takes many minutes to read and cache every ticket. `--poll` lifts that.
+        stage.stop()
+        stage.slow_down(0)
+        stage.forget_traffic()
+        stage.start(*configs, "--poll", "20")
+
+        def has_read_all():
+            time.sleep(2)
+            return (
+                len({row["path"] for row in stage.traffic() if row["path"].endswith("/pulls/2/comments")})
+                == REPOSITORIES
+            )
+
+        until("every ticket to be read", has_read_all)
+        time.sleep(5)
         yield at_most(f"{size}: memory", stage.memory(), 150, megabytes)

@@ -3,9 +3,9 @@
 import re
 from statistics import median
 
-from benchmarks.figures import DELAYS, Figure, at_most, beside, count
+from benchmarks.figures import DELAYS, ONLY_WAITING, Figure, at_most, beside, count
 from benchmarks.floor import Floor
-from benchmarks.stage import CHANGE, HANDS_OFF, Stage, until
+from benchmarks.stage import CHANGE, HANDS_OFF, Stage, agent, until
 from tests.stories.scripts import final
 from towline.rehearsal.model import Shell
 
@@ -89,3 +89,18 @@ def hands_off(folder):
         quota, baseline = ours["quota"], f"floor: {floor['quota']:.0f}"
         yield Figure("Requests that cost quota, hands-off", count(quota), "30; ≤ 40", quota <= 40, baseline, delay)
         yield _counted("Writes, hands-off", "writes", 18, delay, ours, floor)
+
+
+def with_slow_agents(folder):
+    """States that last are shown in the status comment, which those of an instant agent never are."""
+    slow = agent(5) | {"work": {"checks": [["sh", "-c", "sleep 2; sh check.sh"]]}}
+    with (
+        Stage(folder / "run", slow, webhook=True) as run,
+        Stage(folder / "auto", slow | HANDS_OFF, webhook=True) as auto,
+    ):
+        stages = run.play_people().start(), auto.play_people().start()
+        yield ONLY_WAITING
+        for stage, name, limit in zip(stages, ("`/run`", "hands-off"), (15, 18), strict=True):
+            spent = _by_towline(stage, stage is auto)
+            yield at_most(f"Writes, {name}, 5 s agents and 2 s checks", spent["writes"], limit, count)
+            yield at_most(f"Requests that cost quota, {name}, the same", spent["quota"], None, count)

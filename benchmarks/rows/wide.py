@@ -3,19 +3,19 @@
 from unittest import mock
 
 from benchmarks import viewing
-from benchmarks.figures import Figure, megabytes, seconds, timed
+from benchmarks.figures import Figure, count, megabytes, seconds, timed
 from benchmarks.rows import throughput
 from benchmarks.stage import Stage, agent
 from tests import seeding
 
-MEMORY = "daemon's peak memory"
+MEMORY, REQUESTS = "daemon's peak memory", "requests"
 REMARK = "I see this too on {n}, with `--quiet`. The log is at https://example.com/logs/{n}.\n\n> It fails.\n" * 3
 
 
 def _grown(what, sizes, measure):
     usual, large = map(measure, sizes)
     for through in usual:
-        unit, growth = megabytes if through == MEMORY else seconds, large[through] / usual[through]
+        unit, growth = {MEMORY: megabytes, REQUESTS: count}.get(through, seconds), large[through] / usual[through]
         shown, baseline = f"{unit(large[through])} ({growth:.1f}x)", f"a tenth: {unit(usual[through])}"
         yield Figure(f"{what}: {through}", shown, "≤ 10x", growth <= 10, baseline)
 
@@ -23,6 +23,7 @@ def _grown(what, sizes, measure):
 def _views(stage, number, command="show", route="", part="Activity", text="passed"):
     key, path = f"acme/widgets#{number}", f"/tickets/acme/widgets/{number}"
     return {
+        REQUESTS: stage.counts()["requests"],
         f"`{command}`": viewing.command(stage, command, key, times=1),
         "API": viewing.page(stage, f"/api{path}{route}"),
         "dashboard": viewing.page(stage, path + route * (route == "/diff")),
@@ -53,8 +54,8 @@ def thread(folder):
             for person in people:
                 stage.api(f"PUT /_stand-in/users/{person}", {"permission": "read"})
             for number in numbers:
-                for user, count in (*((person, 9) for person in people), ("second", len(people))):
-                    comments = {"count": count, "user": user, "body": REMARK, "age_seconds": 3600}
+                for user, many in (*((person, 9) for person in people), ("second", len(people))):
+                    comments = {"count": many, "user": user, "body": REMARK, "age_seconds": 3600}
                     stage.api(f"POST /_stand-in~/issues/{number}/comments", comments)
             return _to_review(stage, *numbers)
 
