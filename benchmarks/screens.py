@@ -104,8 +104,8 @@ def terminal(browser, stage, look, paths):
 
 
 def for_the_docs(browser, folder):
-    with Stage(folder, 500, live=12) as stage:
-        dashboard(browser, stage, "light", "/", IMAGES / "dashboard.png", whole=False, height=1000)
+    with Stage(folder, 500, live=13) as stage:
+        dashboard(browser, stage, "light", "/", IMAGES / "dashboard.png", whole=False, height=1080)
         terminal(browser, stage, "dark", {"tickets": IMAGES / "tui.png"})
     if shutil.which("pngquant"):
         subprocess.run(["pngquant", "--force", "--ext=.png", IMAGES / "dashboard.png", IMAGES / "tui.png"], check=True)

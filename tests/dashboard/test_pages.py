@@ -123,7 +123,7 @@ def test_the_list_filters_and_turns_pages_and_a_bad_address_is_explained(page, s
 
 def test_the_report_draws_what_the_api_says(page, stage):
     report = page.request.get(stage.url + "/api/report").json()
-    page.get_by_role("link", name="Report").click()
+    page.get_by_role("link", name="Report", exact=True).click()
     bars = page.get_by_role("img", name="Merged per day").locator("title")
     expect(bars).to_have_text([f"{day['date']}: {day['merged']}" for day in report["per_day"] if day["merged"]])
     expect(page.get_by_role("img", name="human review").locator("rect")).to_have_count(len(report["phases"]))
@@ -159,5 +159,5 @@ def test_an_empty_home_says_how_to_begin(visit, tmp_path):
     with Stage(tmp_path, 0) as stage:
         page = visit(stage.access.new_link())
         expect(page.locator("#board")).to_contain_text("Comment /run on an issue")
-        page.get_by_role("link", name="Report").click()
+        page.get_by_role("link", name="Report", exact=True).click()
         expect(page.locator("#by-kind")).to_contain_text("No coding began")

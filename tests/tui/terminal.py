@@ -3,9 +3,10 @@
 import asyncio
 import time
 from contextlib import asynccontextmanager
+from unittest.mock import patch
 
 from towline.client import Client
-from towline.tui.app import Towline
+from towline.tui import app, source
 
 
 class Terminal:
@@ -51,5 +52,7 @@ class Terminal:
 
 @asynccontextmanager
 async def terminal(home, size=(190, 50)):
-    async with Client(home) as client, Towline(home, client).run_test(size=size, notifications=True) as pilot:
-        yield Terminal(pilot)
+    """Notices stay and answers are waited for, so that a busy machine changes no outcome."""
+    with patch.object(app, "NOTICE_SECONDS", 600), patch.object(source, "PATIENCE_SECONDS", 60):
+        async with Client(home) as client, app.Towline(home, client).run_test(size=size, notifications=True) as pilot:
+            yield Terminal(pilot)

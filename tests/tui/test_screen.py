@@ -50,7 +50,7 @@ async def test_a_session_opens_one_background_tab_which_closes_with_its_pull_req
         assert not screen.app.tabs.has(ticket.key)
 
         await screen.find(ticket.key)
-        await screen.shows("1 of 1")
+        await screen.shows("1 of 1 ")
         await screen.press("enter")
         await screen.shows("1 Activity", "edit src/upload.py")
 
@@ -64,7 +64,7 @@ async def test_outside_text_stays_text_in_every_view(stage):
         await screen.until(lambda: screen.notices)
         await screen.shows("[b]bold[/b]")
         await screen.find(ticket.key)
-        await screen.shows("1 of 1", f"{ticket.key}  {ODD}")
+        await screen.shows("1 of 1 ", f"{ticket.key}  {ODD}")
         for key, wanted in (
             ("enter", "uv run ruff check passed"),
             ("2", f"nit: {ODD}"),

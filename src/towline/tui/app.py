@@ -43,8 +43,8 @@ class Towline(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("m", "menu", "Actions"),
         Binding("r", "retry", "Retry"),
-        Binding("a", "attach", "Attach"),
-        Binding("tab", "step(1)", "Next tab", priority=True),
+        Binding("a", "attach", show=False),
+        Binding("tab", "step(1)", "Tabs", priority=True),
         Binding("shift+tab", "step(-1)", show=False, priority=True),
         Binding("escape", "back", show=False),
         Binding("w", "close_tab", "Close tab"),

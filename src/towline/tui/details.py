@@ -8,7 +8,7 @@ from towline.operations import wording
 from towline.operations.shapes import Diff, TicketDetail
 from towline.tui import ink
 
-DIFF_LINES = 3000
+DIFF_LINES, LINE_CHARS = 3000, 2000
 _DIFF_STYLES = (
     ("diff ", "bold"),
     ("+++", ink.SOFT),
@@ -79,7 +79,7 @@ def facts(ticket: TicketDetail) -> Content:
 
 
 def logged(line: str) -> Content:
-    stamp, text = wording.logged(line)
+    stamp, text = wording.logged(line if len(line) <= LINE_CHARS else f"{line[:LINE_CHARS]}…")
     style = "bold $primary" if text.startswith("== ") else "$warning" if text.startswith("$ ") else ""
     return ink.row(ink.text(stamp.ljust(8), ink.SOFT), ink.text(text.removeprefix("== "), style))
 

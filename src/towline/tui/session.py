@@ -7,6 +7,7 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
 from textual.widgets import Static
 
 from towline.client import Client
@@ -27,7 +28,7 @@ class Session(Vertical):
         super().__init__(id="session")
         self._client, self.key, self._part = client, "", PARTS[0]
         self._ticket: TicketDetail | None = None
-        self._log: deque[str] = deque(maxlen=LOG_LINES)
+        self._log: deque[Content] = deque(maxlen=LOG_LINES)
         self._end: int | None = None
         self._diff = ink.BLANK
         self._summary, self._parts, self._body = Static(id="summary"), Static(id="parts"), Static(id="body")
@@ -61,7 +62,8 @@ class Session(Vertical):
         await (self._read_diff() if self._part == "Diff" else self._read_log())
 
     def catch_up(self) -> None:
-        if self._part == "Activity":
+        """A reading that is under way is left to finish, or a busy agent could keep any from finishing."""
+        if self._part == "Activity" and not any(w.node is self and not w.is_finished for w in self.workers):
             self.reload()
 
     def show(self, ticket: TicketDetail) -> None:
@@ -85,10 +87,10 @@ class Session(Vertical):
         if activity["start"] == self._end:
             self._append(activity)
         else:
-            self.reload()
+            self.catch_up()
 
     def _append(self, activity: Activity) -> None:
-        self._log.extend(activity["lines"])
+        self._log.extend(map(details.logged, activity["lines"][-LOG_LINES:]))
         self._end = activity["end"]
         self._draw()
 
@@ -112,6 +114,6 @@ class Session(Vertical):
         elif self._part == "Diff":
             self._body.update(self._diff)
         elif self._log or self._end is None:
-            self._body.update(ink.lines(*map(details.logged, self._log)))
+            self._body.update(ink.lines(*self._log))
         else:
             self._body.update(ink.line("No agent or check has printed anything yet.", ink.SOFT))

@@ -106,8 +106,8 @@ class Tickets(Vertical):
         if (ticket := self.list.current) is None:
             return self._caption.update("")
         place = f"{self._first + self.list.cursor + 1:,} of {max(self._total, len(self.list.items)):,}"
-        turning = " · [ and ] turn the page" if self._total > PAGE else ""
-        title = ink.row(ink.line(ticket["key"], "bold"), ink.line(ticket["title"]), ink.line(place + turning, ink.SOFT))
+        turning = " ([ ] for more)" if self._total > PAGE else ""
+        title = ink.row(ink.line(place + turning, ink.SOFT), ink.line(ticket["key"], "bold"), ink.line(ticket["title"]))
         reason = ink.line(ticket["reason"], ink.COLOURS[wording.state(ticket).tone])
         return self._caption.update(ink.lines(title, reason), layout=False)
 

@@ -23,6 +23,7 @@ function append(activity) {
 // Lines that do not begin where ours end mean that some were missed or repeated, so the log is read afresh.
 async function take(activity) {
   if (activity?.start === end) return append(activity);
+  if (activity?.start > 0 && activity.end <= end) return;
   const reply = await fetch(log.dataset.source);
   if (!reply.ok) return;
   const tail = await reply.json();
