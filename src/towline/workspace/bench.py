@@ -42,8 +42,8 @@ class Bench:
         )
         done = await self.sandbox.run(job, timeout=self.work.timeout_seconds)
         run = await read_run(command, done, self.sandbox.workspace_inside(tree))
-        for line in run.excerpt.splitlines():
-            self.log(line)
+        if run.excerpt:
+            self.log(run.excerpt)
         self.log(f"{command} {'passed' if run.passed else 'failed'} in {run.seconds:.1f} s")
         return run
 
