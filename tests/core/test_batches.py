@@ -128,7 +128,7 @@ def test_a_child_starts_once_in_the_name_of_whoever_started_the_batch():
 
 def test_a_child_never_starts_by_itself():
     case = handed_over(Case(triage={"auto": True, "start": True}).look(), start=False)
-    assert "it belongs to the batch #5" in case.end(TriageReport("ready", kind="bug"), Done()).ticket.reason
+    assert "its turn in the batch #5" in case.end(TriageReport("ready", kind="bug"), Done()).ticket.reason
 
 
 def test_a_child_is_not_started_on_top_of_a_running_step():

@@ -12,8 +12,8 @@ LINT = Check("9", "lint", "passed")
 UNNAMED = {"required_checks": []}
 
 
-def diagnosed(check=RED, case=None, **facts):
-    return (case or awaiting_ci()).look(checks=(check,)).end(Diagnosis((CheckFailure(check, "A log", **facts),)))
+def diagnosed(check=RED, case=None, log="A log", **facts):
+    return (case or awaiting_ci()).look(checks=(check,)).end(Diagnosis((CheckFailure(check, log, **facts),)))
 
 
 def test_green_ci_releases_the_merge_with_no_second_review():
@@ -106,9 +106,10 @@ def test_a_commit_gets_one_repair():
     assert case.say("/merge").ticket.needs_person
 
 
-def test_a_repair_may_correct_the_title():
-    case = diagnosed().end(Prepared("main"), WorkReport("done", "Retitled.", "fix: mend io"), PROOF)
-    assert (case.ticket.work.title, case.ticket.work.retitled) == ("fix: mend io", True)
+@pytest.mark.parametrize(("log", "title"), [("The title needs a prefix", "fix: mend io"), ("1 failed", "Mend io")])
+def test_a_repair_may_correct_the_title_only_if_a_check_objects_to_it(log, title):
+    case = diagnosed(log=log).end(Prepared("main"), WorkReport("done", "Retitled.", "fix: mend io"), PROOF)
+    assert case.ticket.work.title == title
 
 
 def test_a_repair_needs_a_turn():

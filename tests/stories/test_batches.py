@@ -90,7 +90,7 @@ def test_children_that_cannot_start_are_named(world):
     world.reaches(other := world.run("/orchestrate", body=f"- [ ] #{taken}"), job="batch")
     world.ready(taken)
     body = f"- [ ] #{one} after #{two}\n- [ ] #{two} after #{one}\n- [ ] #9999\n- [ ] acme/other#1\n- [ ] #{taken}"
-    message = world.says(master := world.run("/orchestrate", body=body), "cannot start")
+    message = world.says(master := world.run("/orchestrate", body=body), "cannot start these")
     for part in ("cycle", "#9999: there is no such issue", "acme/other#1: it is another", f"batch #{other} too"):
         assert part in message
     world.comment(master, "/run")
@@ -116,3 +116,21 @@ def test_sub_issues_wait_for_their_blockers_and_a_strangers_for_adoption(world, 
     world.comment(strangers, "/run")
     world.land(strangers)
     until("the master to close", lambda: not world.is_open(master))
+
+
+def test_order_holds_across_a_closed_child_and_for_an_adopted_one(world, green_ci):
+    green_ci(world)
+    first, closed, strangers = child(world, dev=(dev := Held())), world.issue(), world.issue(user="guest")
+    world.api(f"PATCH ~/issues/{closed}", {"state": "closed"})
+    master = world.run("/orchestrate", body=f"1. #{first}\n2. [ ] #{closed}\n3. [ ] #{strangers}", user="guest")
+    dev.wait()
+    world.comment(strangers, "/run")
+    world.says(strangers, "Adopted")
+    world.api(f"PATCH ~/issues/{strangers}", {"body": "CANARY"}, "guest")
+    world.api(f"PATCH ~/issues/{master}", {"body": f"- [ ] #{(smuggled := world.issue())}"}, "guest")
+    world.settle()
+    assert not world.agent.roles(strangers)
+    dev.release()
+    world.land(strangers)
+    world.reaches(master, ending="completed")
+    assert "CANARY" not in world.agent.prompts(strangers, "dev")[0] and not world.agent.roles(smuggled)

@@ -239,3 +239,29 @@ def test_instructions_are_read_at_each_use_and_plans_can_need_approval(new_world
     world.reaches(number, "review.md", phase="review", status="blocked")
     assert "Be brief." in world.agent.prompts(number, "plan")[0]
     assert "Be thorough." in world.agent.prompts(number, "dev")[0]
+
+
+def test_the_agent_sees_what_a_reply_answers_and_explain_changes_nothing(world):
+    number = world.issue()
+    findings = [{"severity": "nit", "text": "A full stop would help.", "path": f"notes/{number}.txt", "line": 1}]
+    world.agent.script(number, review=act("Fine.", decision="approve", findings=findings))
+    world.comment(number, "/run")
+    pull = world.ready(number)
+    world.comment(pull["number"], "Thanks @bot!")
+    world.comment(pull["number"], "/oc explain why here")
+    world.says(pull["number"], "It is misspelt")
+    world.ready(number, round=1)
+    assert f"notes/{number}.txt" in world.agent.prompts(number, "investigate")[0]
+    (nit,) = world.api(f"GET ~/pulls/{pull['number']}/comments")
+    world.api(f"POST ~/pulls/{pull['number']}/comments/{nit['id']}/replies", {"body": "Yes, please do that."})
+    world.ready(number, round=2)
+    assert world.agent.roles(number) == ["dev", "review", "investigate", "plan", "fix", "review"]
+    assert "A full stop would help." in world.agent.prompts(number, "fix")[0]
+
+
+def test_a_pull_requests_own_text_asks_for_nothing_and_a_garbled_issue_gets_a_reply(world):
+    world.api.push("mine", {"mine.txt": "x\n"}, onto=world.api.fetch("main"))
+    theirs = world.api("POST ~/pulls", {"title": "Mine", "head": "mine", "base": "main", "body": "As @bot said."})
+    world.says(world.issue("@bot fix it\n\n/run"), "more than one command")
+    world.settle()
+    assert not world.ticket(theirs["number"]) and not world.said(theirs["number"])

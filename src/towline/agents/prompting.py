@@ -25,6 +25,7 @@ class Background:
     """What a prompt holds beside the ticket itself."""
 
     base: str
+    default_base: str
     discussion: Sequence[Note] = ()
     instructions: Sequence[str] = ()
     house_rules: Mapping[str, str] = field(default_factory=dict)

@@ -25,9 +25,15 @@ def answer(move: Move, asking: Asking, note: Note) -> None:
         notes, ticket.feedback = (*ticket.feedback, note), ()
     if isinstance(step, Plan):
         step = replace(step, notes=step.notes + notes)
-    said = "\n\n".join(f"{each.login}: {each.text}" for each in notes)
+    elif isinstance(step, Code):
+        planning.owe_replies(move, notes)
+    said = "\n\n".join(f"{each.login}{_place(each)}: {each.text}" for each in notes)
     ticket.dialogue += (Exchange(asking.text, said),)
     return move.start(replace(step, news=f"The reply to your last message:\n\n{said}", corrected=False))
+
+
+def _place(note: Note) -> str:
+    return f" (at {note.spot.path}:{note.spot.line or 'an outdated line'})" if note.spot else ""
 
 
 def go_ahead(move: Move, asking: Asking, login: str) -> bool:

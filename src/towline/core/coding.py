@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from towline.core import asking
+from towline.core import asking, planning
 from towline.core.events import Prepared
 from towline.core.move import Move
 from towline.core.reports import WorkReport
-from towline.core.steps import Cause, Code, Conclude, Feedback, Prepare, RedCi, TheIssue, Verify
+from towline.core.steps import Cause, Code, Conclude, FailedChecks, Feedback, Prepare, RedCi, TheIssue, Verify
 
 LAG_WAIT = 5.0
 
@@ -58,8 +58,8 @@ def _with_queued_feedback(move: Move, cause: Cause | None) -> Cause | None:
     ticket = move.ticket
     if isinstance(cause, Feedback):
         cause = Feedback(cause.notes + ticket.feedback)
-        threads = dict.fromkeys([*ticket.work.threads, *(note.spot.thread for note in cause.notes if note.spot)])
-        ticket.work = replace(ticket.work, threads=tuple(threads), cause=cause)
+        planning.owe_replies(move, cause.notes)
+        ticket.work = replace(ticket.work, cause=cause)
     if isinstance(cause, Feedback | TheIssue):
         ticket.feedback = ()
     return cause
@@ -80,13 +80,22 @@ def coded(move: Move, step: Code, report: WorkReport) -> None:
             move.block("The agent cannot go on without help", report.text)
 
 
+def _objects_to_the_title(red: RedCi) -> bool:
+    return any(
+        "title" in f"{failure.check.name} {failure.check.summary} {failure.log}".lower() for failure in red.failures
+    )
+
+
 def _record(move: Move, step: Code, report: WorkReport) -> None:
     work = move.ticket.work
     if isinstance(step.cause, TheIssue):
         work = replace(work, title=report.title or move.ticket.brief.title, first_report=report.text, latest_report="")
         work = replace(work, retitled=move.ticket.publication is not None)
-    elif isinstance(step.cause, RedCi) and report.title and report.title != work.title:
+    elif isinstance(step.cause, RedCi) and report.title and _objects_to_the_title(step.cause):
         work = replace(work, title=report.title, latest_report=report.text, retitled=True)
+    elif isinstance(work.cause, Feedback) and isinstance(step.cause, FailedChecks):
+        # The answer to the feedback has not been published yet.
+        work = replace(work, latest_report=f"{work.latest_report}\n\n{report.text}".strip())
     else:
         work = replace(work, latest_report=report.text)
     move.ticket.work = work
@@ -96,6 +105,9 @@ def investigated(move: Move, report: WorkReport) -> None:
     match report.decision:
         case "ask":
             asking.ask(move, report.text, report.questions)
+        case _ if move.ticket.job == "change":
+            move.tell(report.text, move.venue, "report")
+            planning.drop(move, "Answered")
         case "done":
             move.start(Conclude("investigated", "Posted the investigation's report", report.text))
         case "refuse" | "blocked":

@@ -158,7 +158,7 @@ def _request(speech: Speech, start: int, end: int, route: str | None) -> Command
     line = rest.partition("\n")[0]
     whole = _bare(rest)
     word = _bare(line) or whole
-    if word in ("stop", "cancel", "stop now"):
+    if word == "stop now" or re.match(r"(?:stop|cancel)(?:$|[,.;:!]| -)", word):
         return Stop()
     if re.fullmatch(r"/?(?:merge|approve)(?: --.*)?", word):
         return Merge() if " " not in whole and gist(speech.said[:start]) in ("", "/oc", "/opencode") else _MERGE_ALONE
@@ -213,6 +213,12 @@ def _the_one(commands: list[Command]) -> Command | None:
     if len(distinct) > 1 or len({command for command in commands if isinstance(command, Base)}) > 1:
         return Garbled("This comment holds more than one command; send one at a time.")
     return next(iter(distinct), None)
+
+
+def shorthand(body: str) -> Command | None:
+    """Other bots have these commands too, so they are ours only on a ticket that we are working on."""
+    meanings = ((("/stop", "/cancel"), Stop()), (("/retry",), Retry()), (("/help",), Help()))
+    return next((command for phrases, command in meanings if is_phrase(body, phrases)), None)
 
 
 def parse(body: str, mentions: tuple[str, ...]) -> Command | None:

@@ -60,6 +60,8 @@ class Observed:
     """Read only for a batch."""
     batch_is_over: bool = False
     """The batch that claimed this issue has ended, or lists it no longer."""
+    batch_holds: bool = False
+    """In its batch, this issue comes after one that is not done."""
     steady_since: float = 0
     """Since when Towline has been awake and in touch with the forge."""
     horizon: float | None = None

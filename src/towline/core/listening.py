@@ -1,9 +1,10 @@
 """Giving each new comment and review its one chance to act."""
 
+from dataclasses import replace
 from math import inf
 
 from towline.core import answers, approval, obeying
-from towline.core.commands import Ask, Base, Command, is_pleasantry, parse
+from towline.core.commands import Ask, Base, Command, Garbled, is_pleasantry, parse, shorthand
 from towline.core.events import Observed
 from towline.core.move import UNHEARD, Move
 from towline.core.stances import Asking, Stopping
@@ -63,13 +64,18 @@ def _latest_request_only(move: Move, stream: list[Utterance], horizon: float) ->
 def _hear(move: Move, seen: Observed, said: Utterance, command: Command | None, *, is_reply: bool) -> bool:
     """Returns False if the comment must wait until the running step has stopped."""
     ticket, stance = move.ticket, move.ticket.stance
-    if said.id == BODY and (not obeying.can_start(command) or ticket.is_taken_up):
+    is_request = obeying.can_start(command) or isinstance(command, Garbled)
+    if said.id == BODY and (not is_request or ticket.is_taken_up or seen.issue.is_pull):
         return True
+    if command is None and ticket.is_taken_up and not said.edited:
+        command = shorthand(said.body)
     if not said.edited and not said.spot and not said.review and approval.says_merge(said.body, move.settings):
         obeying.acknowledge_merge(move, said)
         return True
     if command and (reaction := said.reaction()) and move.first_time(f"react:{said.id}"):
         move.send(reaction)
+    if isinstance(command, Ask) and not is_reply and not said.review and is_pleasantry(said.body):
+        return True
     is_talk = command is None or (isinstance(command, Ask | Base) and ticket.is_taken_up)
     if is_talk and is_reply and isinstance(stance, Asking) and stance.about in ("question", "plan"):
         if said.body.strip():
@@ -92,7 +98,10 @@ def _queue(move: Move, said: Utterance, request: Ask | None) -> None:
         move.tell(f"I am on this already. {ticket.reason}.", said.number)
         return
     if ticket.is_taken_up and ticket.job == "change" and _has_substance(said, request):
-        ticket.feedback += (said.note(addressed=request is not None),)
+        only_asks = request is not None and request.verb in ("investigate", "explain")
+        ticket.feedback += (replace(said.note(addressed=request is not None), only_asks=only_asks),)
+        if request and request.route:
+            ticket.brief = replace(ticket.brief, route=request.route)
         ticket.venue = said.number
         if request and ticket.status in ("blocked", "failed"):
             move.tell(f"Noted. {ticket.reason}. `/run` carries on, with your comment.", said.number)

@@ -54,7 +54,7 @@ def _objection(
 ) -> str | None:
     ticket, issue = move.ticket, seen.issue
     is_master = ticket.job == "batch" or any(label.name == labels.MASTER for label in issue.labels)
-    is_stalled = ticket.is_taken_up and ticket.status in ("blocked", "failed", "watching")
+    is_stalled = ticket.is_taken_up and isinstance(ticket.stance, Blocked | Failed | Watching | Asking)
     if not issue.open:
         return "This is closed. Reopen it and ask again."
     if isinstance(command, commands.Orchestrate):
@@ -87,6 +87,8 @@ def _start(
     world.override_labels(move, seen, said.at)
     if isinstance(command, commands.Orchestrate):
         return batch.start(move, seen, said.author)
+    if seen.batch_holds and starts_afresh and ticket.phase == "triage":
+        return batch.adopt(move, seen, said.author)
     if isinstance(command, commands.Ask):
         start = starting.start_on_pull if seen.issue.is_pull else starting.start_on_issue
         return start(move, seen, said.author, command.verb, command.route, said.note(addressed=True))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from towline.core import asking
+from towline.core.effects import AnswerThread
 from towline.core.move import Move
 from towline.core.reports import PlanReport
 from towline.core.stances import Finished, Watching
@@ -19,7 +20,9 @@ def plan(move: Move, notes: tuple[Note, ...] = ()) -> None:
 def take_feedback(move: Move) -> None:
     """All queued feedback becomes one round, if it asks for any work."""
     notes, move.ticket.feedback = move.ticket.feedback, ()
-    if any(note.firm for note in notes) and not move.settings.work.approve_plans:
+    if move.ticket.publication and all(note.only_asks and not note.firm for note in notes):
+        move.start(Investigate(session=move.new_session()))
+    elif any(note.firm for note in notes) and not move.settings.work.approve_plans:
         move.ticket.dialogue = ()
         move.ticket.work = replace(move.ticket.work, plan="")
         start_round(move, Feedback(notes))
@@ -44,12 +47,16 @@ def planned(move: Move, step: Plan, report: PlanReport) -> None:
         case "refuse" if not ticket.round and not ticket.feedback:
             move.start(Conclude("refused", "The agent declined the request", report.text))
         case "ignore" | "refuse":
+            spots = [note.spot for note in step.notes if note.spot and "?" in note.text]
             if report.text and (report.decision == "refuse" or any(note.addressed for note in step.notes)):
                 move.tell(report.text, move.venue, "report")
+            elif report.text and spots:
+                move.send(AnswerThread(move.venue, spots[-1].thread, report.text))
             drop(move, "The request needed no work")
 
 
 def missing_base(move: Move, name: str) -> None:
+    choose_base(move, name)
     asking.ask(move, "", (f"There is no branch `{name}`. Which branch should the work start from?",))
 
 
@@ -91,6 +98,11 @@ def start_round(move: Move, cause: Cause, *, discard: bool = False) -> None:
     ticket.once -= {"watching"}
     ticket.work = replace(ticket.work, session=move.new_session(), cause=cause)
     move.start(Prepare(cause, discard=discard))
+
+
+def owe_replies(move: Move, notes: tuple[Note, ...]) -> None:
+    threads = dict.fromkeys([*move.ticket.work.threads, *(note.spot.thread for note in notes if note.spot)])
+    move.ticket.work = replace(move.ticket.work, threads=tuple(threads))
 
 
 def keep_for_another_try(move: Move) -> None:

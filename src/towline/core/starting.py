@@ -15,6 +15,8 @@ from towline.core.ticket import Job, Ticket
 from towline.text import markers
 
 ADDENDUM = "triage"
+ADOPTED = "adopted"
+"""A maintainer has taken up the brief, and the work waits for its turn in a batch."""
 KIND_OF_VERB = {"fix": "bug", "chore": "chore", "test": "test", "wiki": "wiki", "explain": "question"}
 
 
@@ -54,7 +56,7 @@ def take_up(
         kind=kind or (labelled.pop() if len(labelled) == 1 else None),
     )
     ticket.feedback, ticket.dialogue, ticket.gate = (), (), None
-    ticket.once -= {"watching", "demonstrate"}
+    ticket.once -= {"watching", "demonstrate", ADOPTED}
     if requester:
         ticket.spend = budget.granted(ticket, move.settings, move.now)
     _fresh_work(move, seen)

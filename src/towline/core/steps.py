@@ -30,6 +30,8 @@ class Note:
     """A review that requests changes, which needs no plan to tell what it wants."""
     addressed: bool = False
     """It named Towline, so it gets a reply even if it leads to no work."""
+    only_asks: bool = False
+    """It wants a report and no change."""
 
 
 @dataclass(frozen=True)

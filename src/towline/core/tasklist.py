@@ -34,9 +34,10 @@ class Task:
     after: tuple[str, ...] = ()
 
 
-def _task(item: str, repo: str) -> Task | None:
+def _task(item: str, repo: str, *, numbered: bool) -> Task | None:
     """The first issue on the item's first line is the child, unless it is one that the child waits for."""
-    if not (box := _BOX.match(item)):
+    box = _BOX.match(item)
+    if not box and not (numbered and _REFERENCE.match(item)):
         return None
     said = "".join(text for kind, text in inline_pieces(item, frozenset()) if kind in ("text", "autolink"))
     line = _LINK.sub(lambda link: f" {link[1]} " if _REFERENCE.match(link[1]) else link[0], said)
@@ -51,7 +52,7 @@ def _task(item: str, repo: str) -> Task | None:
             break
         else:
             child = child or key
-    return Task(child, bool(box[1]), tuple(after)) if child else None
+    return Task(child, bool(box and box[1]), tuple(after)) if child else None
 
 
 def _items(body: str, repo: str) -> Iterator[tuple[int, Task]]:
@@ -70,7 +71,8 @@ def _items(body: str, repo: str) -> Iterator[tuple[int, Task]]:
         elif token.tag in ("ol", "ul"):
             chains.pop()
         elif token.type == "inline" and token.map and not quotes and index > 1:
-            if tokens[index - 2].type != "list_item_open" or not (task := _task(token.content, repo)):
+            is_item = tokens[index - 2].type == "list_item_open"
+            if not is_item or not (task := _task(token.content, repo, numbered=chains[-1] is not None)):
                 continue
             earlier = tuple(key for key in chains[-1] or () if key != task.key)
             yield token.map[0], Task(task.key, task.ticked, earlier + task.after)

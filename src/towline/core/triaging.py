@@ -74,13 +74,15 @@ def consider(move: Move, seen: Observed, *, replied: bool) -> None:
             return
         if is_fresh(issue, move.policy) or (_was_labelled(issue, move.policy) and not _holding_label(issue)):
             starting.start_triage(move, seen, None)
-    elif awaits_reply(move):
+    elif awaits_reply(move) and starting.ADOPTED not in ticket.once:
         if (replied or _was_rewritten(move, issue)) and not _holding_label(issue):
             starting.start_triage(move, seen, None)
     elif _is_clear(ticket):
         if starting.changed_by_stranger_since(0, seen, move.policy):
             move.first_time(EDITED)
-        if obstacle := _obstacle(ticket, issue, move.policy):
+        if ticket.origin.master is not None and not (ticket.brief.from_stranger and ticket.brief.requester is None):
+            move.wait("triage", f"Waiting for its turn in the batch #{ticket.origin.master}")
+        elif obstacle := _obstacle(ticket, issue, move.policy):
             move.wait("triage", f"Triaged; waiting for a maintainer's `/run`, as {obstacle}", on_person=True)
         else:
             starting.start_change(move, seen, None)

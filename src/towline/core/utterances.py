@@ -1,7 +1,7 @@
 """The issue's body, its comments and its reviews, as one stream of things that people said."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from towline.core.effects import React
 from towline.core.events import Observed
@@ -12,6 +12,8 @@ from towline.core.ticket import Ticket
 from towline.text import markers
 
 BODY = "body"
+OURSELVES = "Towline (you)"
+"""In place of a login, which cannot hold a space."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,14 @@ def utterances(seen: Observed) -> list[Utterance]:
 def discussion(ticket: Ticket, seen: Observed, policy: Policy, *, with_reporter: bool = False) -> Iterator[Note]:
     """What the agent may read beside the issue. Only triage, which cannot write, hears an untrusted reporter."""
     queued = {note.id for note in ticket.feedback}
+    ours: list[Note] = []
     for said in utterances(seen)[1:]:
+        # Our own posts are there only as what a person replies to. Triage's may repeat a stranger's comments.
+        if (key := policy.own_key(said.author, said.body)) and not any(part in key for part in ("-status", "-triage")):
+            ours.append(replace(said.note(), login=OURSELVES, firm=False))
         is_reporter = with_reporter and said.author.id == seen.issue.author.id and markers.key_of(said.body) is None
         is_heard = is_reporter or policy.listens_to(said.author, said.body)
         if is_heard and said.body.strip() and said.id in ticket.seen and said.id not in queued:
+            yield from ours
             yield said.note()
+            ours = []

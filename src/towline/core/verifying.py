@@ -53,7 +53,9 @@ def published(move: Move, publication: Publication) -> None:
     ticket, earlier = move.ticket, move.ticket.publication
     is_new = earlier is None or earlier.commit != publication.commit
     said = "I changed nothing for this; my comment on the pull request says why."
-    if is_new:
+    if ticket.brief.is_pull:
+        said = "I have been through this; my comment on the pull request says what came of it."
+    elif is_new:
         said = f"Taken up in {publication.commit[:7]}. The description's latest update says what changed."
     for thread in ticket.work.threads:
         move.send(AnswerThread(publication.pull, thread, said))
@@ -62,7 +64,10 @@ def published(move: Move, publication: Publication) -> None:
         move.tell(ticket.work.latest_report, topic="report")
         planning.take_feedback(move)
     elif ticket.brief.is_pull:
-        reason = f"The branch is at {publication.commit[:7]}, which passed the configured checks"
+        results = ", ".join(f"`{check.command}` {check.result.replace('_', ' ')}" for check in publication.proof.checks)
+        reason = (
+            f"The branch is at {publication.commit[:7]}. {results or 'No checks are configured, so nothing was run'}"
+        )
         move.start(Conclude("answered", reason, ticket.work.latest_report))
     elif is_new:
         ticket.publication, ticket.ci, ticket.gate = publication, CiRecord(since=move.now), None

@@ -7,6 +7,7 @@ from towline.core import labels, merging, starting
 from towline.core.events import Observed
 from towline.core.facts import Issue
 from towline.core.move import Move
+from towline.core.policy import Policy
 from towline.core.stances import Blocked, Finished, Stopping, Working
 from towline.core.steps import Merge, Note, PostTriage
 from towline.core.ticket import Ticket
@@ -66,12 +67,19 @@ def unweighed_edit(ticket: Ticket, issue: Issue) -> str | None:
     return None if name in ticket.once else name
 
 
+def follows_edits(ticket: Ticket, seen: Observed, policy: Policy) -> bool:
+    """Whether the issue's present text is the brief, or is about to become it."""
+    if unweighed_edit(ticket, seen.issue):
+        return not starting.changed_by_stranger_since(ticket.brief.at, seen, policy)
+    return starting.own_words(seen.issue) == ticket.brief.body
+
+
 def notice_edits(move: Move, seen: Observed) -> None:
     """A maintainer's new text is feedback. Anyone else's, such as a bot's, never reaches the agent."""
     ticket, issue = move.ticket, seen.issue
     if (name := unweighed_edit(ticket, issue)) is None:
         return
-    if starting.changed_by_stranger_since(ticket.brief.at, seen, move.policy):
+    if not follows_edits(ticket, seen, move.policy):
         move.first_time(name)
         return
     ticket.brief = replace(ticket.brief, title=issue.title, body=starting.own_words(issue))

@@ -9,7 +9,7 @@ from pathlib import Path
 from towline.agents.prompting import Background
 from towline.agents.protocol import Media
 from towline.core.steps import AgentStep, Code, Feedback, Note, Plan, Review, Triage, role_of
-from towline.core.utterances import discussion
+from towline.core.utterances import OURSELVES, discussion
 from towline.effects import wiki
 from towline.effects.context import Context
 from towline.effects.observing import observe
@@ -54,14 +54,17 @@ async def _from_forge(context: Context, step: AgentStep) -> tuple[list[Note], tu
     heard = list(discussion(ticket, seen, site.policy, with_reporter=isinstance(step, Triage)))
     if isinstance(step, Review):
         return heard, (), []
-    linking = [text for text in (ticket.brief.body, *(note.text for note in heard)) if "://" in text]
+    linking = [
+        text for text in (ticket.brief.body, *(note.text for note in heard if note.login != OURSELVES)) if "://" in text
+    ]
     texts = await asyncio.to_thread(lambda: list(map(visible, linking))) if linking else []
     files, left_out = await site.forge.attachments(ticket.number, texts) if texts else ([], [])
     return heard, tuple(Media(file.name, file.media_type, file.content) for file in files), left_out
 
 
 async def _from_git(context: Context, step: AgentStep) -> Briefing:
-    ticket, mirror, background = context.ticket, context.mirror, Background(context.base)
+    ticket, mirror = context.ticket, context.mirror
+    background = Background(context.base, context.site.default_base)
     if isinstance(step, Plan):
         return Briefing(background, (), {}, None)
     has_workspace = isinstance(step, Code) or (isinstance(step, Review) and ticket.publication is not None)
@@ -75,7 +78,7 @@ async def _from_git(context: Context, step: AgentStep) -> Briefing:
         return Briefing(background, (), files, None)
 
     commit = base
-    if ticket.brief.is_pull or (isinstance(step, Review) and ticket.pull and not context.workspace.exists):
+    if ticket.brief.is_pull or (ticket.pull and not (has_workspace and context.workspace.exists)):
         ref = f"refs/pull/{ticket.pull or ticket.number}/head"
         commit = (await mirror.fetch(ref)).get(ref, base)
     if isinstance(step, Review):

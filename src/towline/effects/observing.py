@@ -11,7 +11,7 @@ from towline.core.events import Observed, PullFacts
 from towline.core.facts import GHOST, BranchRules, Check, Comment, Edit, Label, Person, Pull
 from towline.core.ticket import Ticket
 from towline.core.utterances import utterances
-from towline.effects.children import master_of, read_children
+from towline.effects.children import with_batch
 from towline.effects.overlapping import side_by_side
 from towline.effects.site import Site
 from towline.store import posts
@@ -48,18 +48,12 @@ async def observe(site: Site, ticket: Ticket) -> Observed:
         seen = await _read(site, ticket)
     seen = await _with_labellers(site, ticket, seen, recorded, labellers)
     seen = await _with_permissions(site, ticket, seen)
-    is_edited = ticket.job != "batch" and world.unweighed_edit(ticket, seen.issue)
+    is_edited = world.unweighed_edit(ticket, seen.issue)
     if is_edited or _may_start_work(site, ticket, seen) or triaging.is_about_to_start(ticket, seen.issue, site.policy):
         edits = await site.forge.edits(ticket.number)
         people = await site.with_permissions(edit.by for edit in edits)
         seen = replace(seen, edits=tuple(replace(edit, by=people[edit.by]) for edit in edits))
-    if ticket.job == "batch" and ticket.is_live:
-        # A stranger's list stays as it was adopted, or they could add any issue to it.
-        listing = ticket.brief.body if ticket.brief.from_stranger else seen.issue.body
-        seen = replace(seen, children=await read_children(site, ticket.number, listing))
-    if ticket.origin.master is not None:
-        seen = replace(seen, batch_is_over=await master_of(site, ticket) is None)
-    return seen
+    return await with_batch(site, ticket, seen)
 
 
 async def _read(site: Site, ticket: Ticket) -> Observed:

@@ -15,7 +15,7 @@ from towline.effects.ensuring import ensure_comment
 from towline.errors import Outage, Problem
 from towline.text import markers
 
-BLOCK = "description"
+BLOCK, TITLE = "description", "title"
 HEAD_LAG_SECONDS = 20.0
 MAX_BODY_BYTES = 65_000
 
@@ -79,6 +79,7 @@ async def _open(context: Context, proof: Proof) -> Pull:
     site, work = context.site, context.ticket.work
     content = _description(context, proof)
     await _about_to_write(context, content)
+    await context.record(TITLE, messages.plain(work.title))
     body = markers.write_block("", BLOCK, content)
     return await site.forge.create_pull(work.branch, context.base, messages.plain(work.title), body)
 
@@ -104,12 +105,15 @@ async def _update(context: Context, pull: Pull, proof: Proof) -> None:
         is_ours = not ours if found is None else markers.fingerprint(found) in ours
     except markers.DamagedBlock:
         found, body, is_ours = None, "", False
-    title = messages.plain(work.title) if work.retitled else None
+    # A title that a person has chosen stays.
+    title = messages.plain(work.title) if work.retitled and pull.title == await context.recall(TITLE) else None
     if found is not None and markers.fingerprint(found) == markers.fingerprint(content) and title in (None, pull.title):
         return
     if is_ours and len(body.encode()) <= MAX_BODY_BYTES:
         await _about_to_write(context, content)
         await context.site.forge.edit_pull(pull.number, body, title)
+        if title:
+            await context.record(TITLE, title)
     else:
         key = f"{context.ticket.post_key(0)}-{markers.fingerprint(content)}"
         await ensure_comment(context, pull.number, context.message("update", key, **_values(context, proof)), key)

@@ -60,7 +60,7 @@ async def _on_the_diff(context: Context, step: PostReview) -> dict[Finding, Inli
 
 
 async def _file_deferred(context: Context, pull: int, step: PostReview) -> int | None:
-    """A pull request gets one follow-up issue, which later reviews bring up to date."""
+    """A pull request gets one follow-up issue, to which later reviews add comments."""
     site, ticket = context.site, context.ticket
     reviews = [*(verdict.findings for verdict in ticket.verdicts), step.report.findings]
     deferred = list(dict.fromkeys(finding for findings in reviews for finding in findings if is_deferred(finding)))
@@ -70,8 +70,11 @@ async def _file_deferred(context: Context, pull: int, step: PostReview) -> int |
     body = context.message("follow_up", key, pull=pull, findings=deferred)
     number = await ensure_issue(context, key, messages.plain(f"Follow-up to: {ticket.work.title}"), body)
     issue = await site.forge.issue(number)
-    if issue.body != body and ticket.verdicts:
-        await site.forge.edit_issue(number, body)
+    filed = {finding for verdict in ticket.verdicts for finding in verdict.findings}
+    was_filed = any(verdict.approved and any(map(is_deferred, verdict.findings)) for verdict in ticket.verdicts)
+    if was_filed and (new := [finding for finding in deferred if finding not in filed]):
+        key = f"{key}-{step.commit}"
+        await ensure_comment(context, number, context.message("follow_up", key, pull=pull, findings=new), key)
     origin = Origin(trusted=not ticket.brief.from_stranger)
     await context.loop.apply(site, number, Assigned(Observed(issue), origin, start=False))
     return number

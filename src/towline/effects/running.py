@@ -15,6 +15,7 @@ from towline.core.commands import names
 from towline.core.events import MissingBase, Outcome, Refused
 from towline.core.reports import Malformed, PlanReport, TriageReport, WorkReport
 from towline.core.steps import AgentStep, Code, Prepare, role_of
+from towline.core.utterances import OURSELVES
 from towline.effects.briefing import Briefing, brief, checkout, notes_of
 from towline.effects.context import Context
 from towline.effects.preparing import prepare
@@ -104,8 +105,8 @@ async def _with_real_base(context: Context, step: AgentStep, briefing: Briefing,
     named = (report.base or "").removeprefix("origin/")
     if ticket.work.pinned or report.decision in ("ignore", "refuse"):
         return replace(report, base=None)
-    if named and named != briefing.background.base:
-        texts = [note.text for note in (*briefing.background.discussion, *notes_of(step))]
+    if named and named not in (briefing.background.base, briefing.background.default_base):
+        texts = [note.text for note in (*briefing.background.discussion, *notes_of(step)) if note.login != OURSELVES]
         texts += [] if ticket.brief.from_stranger else [ticket.brief.title, ticket.brief.body]
         if not any(names(text, named) for text in texts):
             return Malformed("no maintainer wrote the branch name that you gave as `base`")

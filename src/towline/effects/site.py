@@ -58,8 +58,12 @@ class Site:
     def key(self, number: int) -> str:
         return f"{self.name}#{number}"
 
+    @property
+    def default_base(self) -> str:
+        return self.settings.work.base or self.repository.default_branch
+
     def base_of(self, ticket: Ticket) -> str:
-        return ticket.work.base or self.settings.work.base or self.repository.default_branch
+        return ticket.work.base or self.default_base
 
     def cache_for(self, ticket: Ticket) -> Path:
         """A later run executes what an earlier one cached, so a stranger's ticket has a cache of its own."""

@@ -30,7 +30,7 @@ async def code_to_read(context: Context) -> Path:
     path = folder / f"workspace-{context.ticket.work.workspace}-code"
     code = Workspace(path, site.mirror, site.sandbox, site.settings.work, None, site.author, context.log)
     if not code.exists:
-        branch = site.settings.work.base or site.repository.default_branch
+        branch = site.default_base
         await code.create((await site.mirror.fetch(f"refs/heads/{branch}"))[f"refs/heads/{branch}"], "reading")
     return code.tree
 
@@ -39,7 +39,9 @@ async def propose(context: Context, proof: Proof) -> Publication:
     ticket, work = context.ticket, context.ticket.work
     patch = await context.mirror.patch(proof.base_commit, proof.commit, PATCH_BYTES)
     key = f"{ticket.post_key(0)}-wiki-{proof.commit}"
-    body = context.message("wiki", key, proof=proof, report=work.latest_report or work.first_report, patch=patch)
+    body = context.message(
+        "wiki", key, proof=proof, report=work.latest_report or work.first_report, patch=patch, limit=PATCH_BYTES
+    )
     return Publication(ticket.number, ticket.brief.url, proof, await ensure_comment(context, ticket.number, body, key))
 
 
