@@ -105,7 +105,7 @@ def terminal(browser, stage, look, paths):
 
 def for_the_docs(browser, folder):
     with Stage(folder, 500, live=13) as stage:
-        dashboard(browser, stage, "light", "/", IMAGES / "dashboard.png", whole=False, height=1080)
+        dashboard(browser, stage, "light", "/", IMAGES / "dashboard.png", whole=False, height=1096)
         terminal(browser, stage, "dark", {"tickets": IMAGES / "tui.png"})
     if shutil.which("pngquant"):
         subprocess.run(["pngquant", "--force", "--ext=.png", IMAGES / "dashboard.png", IMAGES / "tui.png"], check=True)

@@ -211,6 +211,7 @@ def seed(home, count, *, live=None, repos=REPOS, now=None):
     home.create()
     database = Database(home.database_url)
     migrate(database)
+    ages = sorted(86400 * DAYS * dice.random() ** 1.25 for _ in range(count - live))
     real = {repo: _commits(home, repo) for repo in repos}
     rows, history, runs, under_way = [], [], [], []
     for index in range(count):
@@ -223,7 +224,7 @@ def seed(home, count, *, live=None, repos=REPOS, now=None):
             state, end = (stops, step, stance), now - dice.uniform(20, 5000 if stops == 6 else 400)
         else:
             commit = hashlib.sha1(str(index).encode()).hexdigest()
-            state, end = _over(dice, number_of(index) + 1, commit), now - 86400 * DAYS * dice.random() ** 1.25
+            state, end = _over(dice, number_of(index) + 1, commit), now - ages[index - live]
         ticket = _ticket(index, repo, _proof(base, commit), state, dice)
         entries, paid = _past(ticket, state[0], commit, end, dice)
         ticket.spend = Spend(sum(run["usd"] for run in paid), len(paid))

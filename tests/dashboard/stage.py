@@ -66,7 +66,8 @@ class Stage(ExitStack):
         quota = {"remaining": 4630, "reset_at": now + 1500, "requests": 1204, "charged": 370}
         said = {"error": None, "scanned_at": now - 2, "quota": quota, "budget": {"day_usd": 100.0, "day_runs": 200}}
         repos = dict.fromkeys(seeding.REPOS, said) | {seeding.REPOS[0]: said | {"error": self.trouble}}
-        row = {"id": "stage", "name": "build-1", "heartbeat": now, "slots": 8, "term": "1"}
+        slots = max(4, sum(ticket.status == "running" for ticket in self.tickets))
+        row = {"id": "stage", "name": "build-1", "heartbeat": now, "slots": slots, "term": "1"}
         with self.database.transaction(write=True) as connection:
             upsert(connection, tables.host, [row | {"report": json.dumps({"repositories": repos})}])
 

@@ -22,13 +22,13 @@ class Terminal:
         return [notice.title for notice in self.app._notifications]
 
     async def until(self, test):
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 60
         while not test():
             assert time.monotonic() < deadline, self.text
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(0.15)
 
     async def shows(self, *texts):
-        await self.until(lambda: all(text in self.text for text in texts))
+        await self.until(lambda: all(map(self.text.__contains__, texts)))
 
     async def choose(self, label):
         """From the menu that is open, or about to be."""
@@ -51,7 +51,7 @@ class Terminal:
 
 
 @asynccontextmanager
-async def terminal(home, size=(190, 50)):
+async def terminal(home, size=(170, 40)):
     """Notices stay and answers are waited for, so that a busy machine changes no outcome."""
     with patch.object(app, "NOTICE_SECONDS", 600), patch.object(source, "PATIENCE_SECONDS", 60):
         async with Client(home) as client, app.Towline(home, client).run_test(size=size, notifications=True) as pilot:

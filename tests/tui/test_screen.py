@@ -28,7 +28,7 @@ def stage(tmp_path):
 
 async def test_a_session_opens_one_background_tab_which_closes_with_its_pull_request(stage):
     async with terminal(stage.home) as screen:
-        await screen.shows("● live", "3 need you", "✓ Healthy", "4 of 8 workers busy", "4,630 left", "of $300")
+        await screen.shows("● live", "3 need you", "✓ Healthy", "4 of 4 workers busy", "4,630 left", "of $300")
         assert [ticket["needs_person"] for ticket in screen.app.tickets.list.items[:4]] == [True, True, True, False]
         assert screen.notices == []
         focused, cursor = screen.app.focused, screen.app.key_in_view

@@ -62,7 +62,7 @@ class Towline(App[None]):
         self.tabs, self.tickets = TabStrip(), Tickets(client)
         self.repositories, self.session = Repositories(), Session(client)
         self.commands = Commands(self)
-        self.is_connected = False
+        self.is_connected, self._side_length = False, 0
         self._shown: TicketDetail | None = None
         self._poll_wanted, self._detail_wanted = asyncio.Event(), asyncio.Event()
         self._top, self._side = Static(id="top"), Static(id="side")
@@ -173,7 +173,10 @@ class Towline(App[None]):
         live = self.newsroom.live
         doubt = self.under_way.doubt or self.tickets.source.doubt or self.runtime.doubt
         self._top.update(top_line(self.is_connected, doubt, self.runtime.value, live), layout=False)
-        self._side.update(sidebar(self.runtime, self.under_way, live, self._shown))
+        side = sidebar(self.runtime, self.under_way, live, self._shown)
+        # Laying the screen out costs more than all the rest, and mostly only a figure has changed.
+        before, self._side_length = self._side_length, len(side)
+        self._side.update(side, layout=before != len(side))
         self.tickets.list.refresh()
 
     def tell(self, title: str, message: str, tone: Tone) -> None:
