@@ -3,7 +3,6 @@
 import re
 import time
 from collections import Counter
-from itertools import count
 
 from sqlalchemy import select
 
@@ -65,11 +64,10 @@ class Maintainer:
 
 
 def everything(world, path):
-    rows = []
-    for page in count(1):
-        if not (more := world.api(f"GET ~/{path}{'&' if '?' in path else '?'}per_page=100&page={page}")):
-            return rows
-        rows += more
+    rows, page, start = [], 1, f"GET ~/{path}{'&' if '?' in path else '?'}per_page=100"
+    while more := world.api(f"{start}&page={page}"):
+        rows, page = rows + more, page + 1
+    return rows
 
 
 def doubled(world):

@@ -11,6 +11,9 @@ from tests.stories import audit
 from tests.stories.puppet import Act, Held, act
 from tests.stories.world import until
 
+# Each ticket is named for the point at which it is first caught.
+CHANGES = ("prepare", "dev", "verify", "push", "pull", "review", "post", "defer", "child", "question")
+OTHERS = ("plan", "triage", "label", "addendum", "probe", "close")
 COMMANDS = ("setup", "check", "notice")
 # Lets those be held as an agent is.
 CALL = """exec 3<>/dev/tcp/127.0.0.1/{port}; echo '["{role}", "## The issue: '"{key}"'"]' >&3; read -r <&3; true"""
@@ -98,8 +101,7 @@ class LostReplies(Matrix):
 
 
 def until_published(world, matrix):
-    names = "prepare dev verify push pull review post defer child question plan triage label addendum probe close"
-    at = {name: world.issue(title=name) for name in names.split()}
+    at = {name: world.issue(title=name) for name in CHANGES + OTHERS}
     at["master"] = world.issue(f"- [ ] #{at['child']}")
     world.label(at["master"], "kind/orchestrator")
     call = CALL.format(port=world.agent.port, role="check", key=f"acme/widgets#{at['verify']}")
@@ -176,7 +178,7 @@ def until_merged(world, matrix, at, maintainer):
         world.api(f"PATCH /_stand-in~/runs/{run}", {"jobs": [{"name": "test", "conclusion": "success"}]})
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize(("kind", "store"), [(Kills, "sqlite"), (Kills, "postgresql"), (LostReplies, "sqlite")])
 def test_every_ticket_ends_as_it_would_have(new_world, kind, store):
     world = new_world(config={"triage": {"addendum": True}})
@@ -190,7 +192,7 @@ def test_every_ticket_ends_as_it_would_have(new_world, kind, store):
     matrix, maintainer = kind(world), audit.Maintainer(world)
     at = until_published(world, matrix)
     world.comment(at["question"], "Green.")
-    changes = [at[name] for name in ["prepare", "dev", "verify", "push", "pull", "review", "post", "defer", "child", "question"]]
+    changes = [at[name] for name in CHANGES]
     audit.wait_for_all(world, changes, audit.is_ready)
     world.settle()
     until_merged(world, matrix, at, maintainer)

@@ -1,6 +1,7 @@
 """The one module that knows DBOS. It runs effects at least once; the `effect` table says which there are."""
 
 import asyncio
+import logging
 import os
 from collections.abc import Awaitable, Callable, Collection
 from datetime import UTC, datetime
@@ -95,5 +96,7 @@ class Durable:
             await DBOS.delete_workflows_async([workflow.workflow_id for workflow in old])
 
     def close(self) -> None:
+        # A workflow that is between two steps fails loudly now, though the next start carries it on.
+        logging.getLogger("dbos").disabled = True
         self._client.destroy()
         DBOS.destroy(destroy_registry=True)

@@ -49,7 +49,7 @@ class Performer:
         return {key for key, _ in self._interruptible}
 
     def interrupt(self, key: str, serial: int) -> None:
-        if (task := self._interruptible.get((key, serial))) and not task.cancelling():
+        if task := self._interruptible.pop((key, serial), None):
             task.cancel()
 
     async def perform(self, effect_id: str, dispatch: str) -> str:
