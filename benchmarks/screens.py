@@ -84,7 +84,8 @@ async def _drive(stage, look, views):
     keys, *size = TERMINALS[look]
     async with Client(stage.home) as client, (app := Towline(stage.home, client)).run_test(size=tuple(size)) as pilot:
         await pilot.press(*keys)
-        await pilot.pause(1)
+        while not app._shown:
+            await pilot.pause(0.2)
         found = {}
         for name in views:
             for key in KEYS[name]:
