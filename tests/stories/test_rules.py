@@ -137,6 +137,7 @@ def test_branch_rules_are_honoured(new_world, tmp_path):
     world.api.fetch("main")
     assert world.api.git("rev-parse", "FETCH_HEAD^2") == pull["head"]["sha"]
     assert world.api.git("ls-tree", "FETCH_HEAD", "tool.sh").startswith("100755")
+    assert "Signed-off-by" in world.api.git("log", "-1", "FETCH_HEAD")
     for commit in ("FETCH_HEAD^2", "FETCH_HEAD^2^"):
         assert "gpgsig" in (text := world.api.git("cat-file", "-p", commit)) and "Signed-off-by" in text
 
@@ -151,9 +152,14 @@ def test_a_merge_queue_is_waited_for_and_a_rename_loses_nothing(new_world):
     world.ci(pull := world.ready(number))
     world.review(pull)
     world.reaches(number, "merge queue")
+    world.comment(pull["number"], "/stop")
+    until("it to leave the queue", lambda: not world.api("GET /_stand-in~/merge-queue"))
+    world.comment(number, "/run")
+    world.review(world.ready(number))
+    world.reaches(number, "merge queue")
     world.api("PATCH ~", {"name": "gadgets"})
     world.api(f"POST /_stand-in/repos/acme/gadgets/merge-queue/{pull['number']}", {"outcome": "merge"})
     world.reaches(number, ending="merged")
-    assert len(world.api(f"GET /repos/acme/gadgets/issues/{number}/comments")) == 5
+    assert len(world.api(f"GET /repos/acme/gadgets/issues/{number}/comments")) == 6
     until("the notice", lambda: "acme/gadgets" in world.log())
     assert world.log().count("acme/gadgets") == 1

@@ -47,6 +47,11 @@ class AnswerThread:
 
 
 @dataclass(frozen=True)
+class Dequeue:
+    pull: int
+
+
+@dataclass(frozen=True)
 class Alert:
     """Run the operator's `notice` command."""
 
@@ -67,5 +72,5 @@ class TickBoxes:
     keys: tuple[str, ...]
 
 
-Errand = Say | React | Summon | AnswerThread | Alert | Assign | TickBoxes
+Errand = Say | React | Summon | AnswerThread | Dequeue | Alert | Assign | TickBoxes
 Effect = Annotated[ActiveStep | Errand, Tagged]

@@ -118,11 +118,14 @@ def _hold(
         return Hold(
             state.reason, on_person=move.now >= stuck_at and not state.settles_at, until=state.settles_at or stuck_at
         )
+    if facts.rules.merge_queue:
+        # The queue applies the branch's rules itself.
+        return None
     if pull.mergeability == "unknown":
         # No notification says when the forge is done, so ask again, less and less often.
         wait = min(max(1, (move.now - (move.ticket.ci.since or move.now)) / 10), 30)
         return Hold("Waiting for the forge to work out whether the pull request can merge", until=move.now + wait)
-    if pull.mergeability == "blocked" and not facts.rules.merge_queue:
+    if pull.mergeability == "blocked":
         return Hold("Waiting for one of the branch's rules to be met, such as resolved threads", on_person=True)
     return None
 

@@ -3,10 +3,21 @@
 from copy import copy
 from dataclasses import dataclass, replace
 
-from towline.core.effects import Alert, Effect, Errand, Say, Topic
+from towline.core.effects import Alert, Dequeue, Effect, Errand, Say, Topic
 from towline.core.policy import Policy
-from towline.core.stances import Blocked, Closed, Failed, Finished, Halted, Stopping, Waiting, Watching, Working
-from towline.core.steps import ActiveStep, Phase, Rest, SlotStep
+from towline.core.stances import (
+    Blocked,
+    Closed,
+    Failed,
+    Finished,
+    Halted,
+    Retrying,
+    Stopping,
+    Waiting,
+    Watching,
+    Working,
+)
+from towline.core.steps import ActiveStep, Merge, Phase, Rest, SlotStep
 from towline.core.ticket import Ticket
 
 UNHEARD = "unheard"
@@ -24,6 +35,15 @@ class Decision:
     """Why an order was not carried out."""
 
 
+def _is_queueing(ticket: Ticket) -> bool:
+    """A merge queue would go on to merge what Towline no longer stands behind."""
+    return (
+        isinstance(ticket.step, Merge)
+        and ticket.step.queue
+        and isinstance(ticket.stance, Working | Retrying | Stopping)
+    )
+
+
 class Move:
     def __init__(self, ticket: Ticket, policy: Policy, now: float) -> None:
         self.before = ticket
@@ -39,6 +59,8 @@ class Move:
         ticket = self.ticket
         if self.settings.notice and ticket.needs_person and not self.before.needs_person:
             self.send(Alert(ticket.reason))
+        if self.before.pull and _is_queueing(self.before) and not _is_queueing(ticket) and not ticket.is_concluding:
+            self.send(Dequeue(self.before.pull))
         effects = self._errands
         # Only the step that the ticket ends on is issued, so a later rule can still overrule an earlier one.
         if isinstance(ticket.stance, Working) and ticket.stance.effect > self.before.serial:

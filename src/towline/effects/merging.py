@@ -50,7 +50,10 @@ async def merge(context: Context, step: Merge) -> Done | NotMerged | BranchMoved
         declined = None
         if pull.state == "open":
             title = f"{messages.plain(pull.title)} (#{number})"
-            declined = await site.forge.merge(number, step.commit, step.method, title, queue=step.queue)
+            message = f"Signed-off-by: {site.author}" if site.settings.work.sign_off else ""
+            declined = await site.forge.merge(
+                number, step.commit, step.method, title, message=message, queue=step.queue
+            )
             pull = await site.forge.pull(number)
     if pull.state == "merged":
         return Done()

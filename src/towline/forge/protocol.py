@@ -184,11 +184,16 @@ class Pulls(Protocol):
     async def request_review(self, number: int, login: str) -> bool:
         """False if that person cannot be asked, as a pull request's author cannot."""
 
-    async def merge(self, number: int, commit: str, method: str, title: str, *, queue: bool = False) -> str | None:
-        """Asks to merge exactly that commit, with an empty message under `title`.
+    async def merge(
+        self, number: int, commit: str, method: str, title: str, *, message: str = "", queue: bool = False
+    ) -> str | None:
+        """Asks to merge exactly that commit.
 
         Returns None if the forge accepted, or else why it declined. Only `pull` can confirm a merge.
         """
+
+    async def dequeue(self, number: int) -> None:
+        """Takes the pull request out of the merge queue, if it is in one."""
 
     async def delete_branch(self, branch: str, commit: str) -> None:
         """Leaves a branch that has moved past that commit. Safe to repeat."""

@@ -109,9 +109,11 @@ class GiteaPulls(GiteaBase):
             raise exists_already(branch)
         return parsed(reply, PULL).pull
 
-    async def merge(self, number: int, commit: str, method: str, title: str, *, queue: bool = False) -> str | None:
+    async def merge(
+        self, number: int, commit: str, method: str, title: str, *, message: str = "", queue: bool = False
+    ) -> str | None:
         # Gitea ignores GitHub's `sha`, and would merge whatever the head is.
-        request = {"Do": method, "head_commit_id": commit, "MergeTitleField": title, "MergeMessageField": ""}
+        request = {"Do": method, "head_commit_id": commit, "MergeTitleField": title, "MergeMessageField": message}
         reply = await self._send_merge("POST", f"/pulls/{number}/merge", request, (405, 409, 422))
         if reply.is_success:
             return None
@@ -121,6 +123,9 @@ class GiteaPulls(GiteaBase):
         if "behind the base" in why.lower():
             self._found_behind.put((await self._client.get(f"/pulls/{number}", PULL)).pull.base, True)
         return why
+
+    async def dequeue(self, number: int) -> None:
+        """Gitea has no merge queue."""
 
     async def delete_branch(self, branch: str, commit: str) -> None:
         path = f"/branches/{segment(branch)}"

@@ -60,7 +60,7 @@ class GitHubBase(RestForge):
         return None
 
     async def _graphql(self, query: str, reader: Reader[T], **variables: object) -> T:
-        """For queries, which are safe to repeat."""
+        """For calls that are safe to repeat."""
         api_url = self._client.connection.api_url
         url = api_url.removesuffix("/v3") + "/graphql"
         reply = await self._client.call("POST", url, {"query": query, "variables": variables}, repeatable=True)

@@ -9,7 +9,8 @@ from urllib.parse import quote
 from towline.core.facts import Comment, Pull, Review, ReviewState
 from towline.errors import Outage
 from towline.forge.client import parsed, segment
-from towline.forge.github.base import CHECKS_API, GitHubBase
+from towline.forge.github.base import CHECKS_API, GRAPH_ERRORS, GitHubBase
+from towline.forge.guard import may_write
 from towline.forge.protocol import InlineNote
 from towline.forge.readers import Plain, dated, many, one
 from towline.forge.replies import complaint, failure, quotable
@@ -35,6 +36,10 @@ REVIEW_STATES: dict[str, ReviewState] = {
 }
 QUEUE_WAITS = (0.2, 1, 2, 4)
 SUBMITTING_SECONDS = 2
+IN_QUEUE = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { id isInMergeQueue } }
+}"""
+DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +97,17 @@ class RefRow:
         return self.object.get("sha")
 
 
+@dataclass(slots=True)
+class QueueRow:
+    data: dict[str, dict[str, dict[str, str | bool]]]
+
+    def fact(self) -> str | None:
+        """The pull request's node, if it is in the queue."""
+        pull = self.data["repository"]["pullRequest"]
+        return str(pull["id"]) if pull["isInMergeQueue"] else None
+
+
+QUEUED_NODE = one(QueueRow)
 PULL, PULLS = one(GitHubPullRow), many(GitHubPullRow)
 REVIEWS = many(ReviewRow)
 INLINE_COMMENTS = dated(InlineCommentRow)
@@ -153,10 +169,12 @@ class GitHubPulls(GitHubBase):
     async def reply_inline(self, number: int, thread: int, body: str) -> None:
         await self._client.write("POST", f"/pulls/{number}/comments/{thread}/replies", {"body": body})
 
-    async def merge(self, number: int, commit: str, method: str, title: str, *, queue: bool = False) -> str | None:
+    async def merge(
+        self, number: int, commit: str, method: str, title: str, *, message: str = "", queue: bool = False
+    ) -> str | None:
         if queue:
             return await self._enqueue(number, commit)
-        request = {"sha": commit, "merge_method": method, "commit_title": title, "commit_message": ""}
+        request = {"sha": commit, "merge_method": method, "commit_title": title, "commit_message": message}
         reply = await self._send_merge("PUT", f"/pulls/{number}/merge", request, (405, 409, 422))
         if reply.is_success:
             return None
@@ -182,6 +200,12 @@ class GitHubPulls(GitHubBase):
                 await self._client.connection.clock.sleep(wait)
                 result = await self._client.get(f"{path}/{segment(result.details.uuid)}", QUEUED)
         return quotable(result.details.message) or "The merge queue declined" if result.status == "failed" else None
+
+    async def dequeue(self, number: int) -> None:
+        owner, _, name = self._client.name.partition("/")
+        if node := await self._graphql(IN_QUEUE, QUEUED_NODE, owner=owner, name=name, number=number):
+            await may_write()
+            await self._graphql(DEQUEUE, GRAPH_ERRORS, id=node)
 
     async def delete_branch(self, branch: str, commit: str) -> None:
         ref = f"heads/{quote(branch)}"

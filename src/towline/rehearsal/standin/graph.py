@@ -105,6 +105,16 @@ def drafting(payload: str, *, draft: bool) -> Field:
     return Field(payload, resolve, ("input",))
 
 
+def dequeue(call: Call, root: None, arguments: Fields) -> Json:
+    issue = node(call, arguments.inner("input").need("id", str))
+    if not issue.repo.allows(call.user, "write"):
+        raise QueryError(f"{call.login} does not have the correct permissions.", "FORBIDDEN")
+    if not issue.pull or not issue.pull.queued:
+        raise QueryError("The pull request is not in the merge queue.", "UNPROCESSABLE")
+    issue.pull.queued = None
+    return {"clientMutationId": arguments.inner("input").get("clientMutationId", str)}
+
+
 PAGING = ("first", "last", "after")
 # GraphQL drops the suffix that REST gives a bot's login.
 LOGIN = {"login": plain(lambda user: user.login.removesuffix("[bot]"))}
@@ -134,7 +144,9 @@ TYPES: dict[str, dict[str, Field]] = {
     "Mutation": {
         "markPullRequestReadyForReview": drafting("MarkPullRequestReadyForReviewPayload", draft=False),
         "convertPullRequestToDraft": drafting("ConvertPullRequestToDraftPayload", draft=True),
+        "dequeuePullRequest": Field("DequeuePullRequestPayload", dequeue, ("input",)),
     },
+    "DequeuePullRequestPayload": keys(clientMutationId=""),
     "MarkPullRequestReadyForReviewPayload": keys(pullRequest="PullRequest", clientMutationId=""),
     "ConvertPullRequestToDraftPayload": keys(pullRequest="PullRequest", clientMutationId=""),
     "Repository": {
@@ -146,7 +158,11 @@ TYPES: dict[str, dict[str, Field]] = {
     },
     "Issue": POST
     | {"closedByPullRequestsReferences": Field("PullRequestConnection", closing_pulls, (*PAGING, "includeClosedPrs"))},
-    "PullRequest": POST | {"isDraft": plain(lambda issue: issue.pull.draft)},
+    "PullRequest": POST
+    | {
+        "isDraft": plain(lambda issue: issue.pull.draft),
+        "isInMergeQueue": plain(lambda issue: bool(issue.pull.queued)),
+    },
     "UserContentEdit": {
         "editedAt": plain(lambda revision: stamp(revision.at)),
         "editor": plain(lambda revision: present(revision.editor), "Actor"),
