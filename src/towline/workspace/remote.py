@@ -21,6 +21,7 @@ _OUT_OF_REACH = re.compile(
     r"|(error:|http|code|response) (5\d\d|429|408)|transfer closed|unreachable|handshake|internal server error"
     r"|server error|rate limit|rpc failed; curl"
 )
+_REF_HAS_MOVED = "cannot lock ref|failed to update ref"
 _REMEDIES = (
     (
         r"workflow",
@@ -95,7 +96,11 @@ class Remote:
         return Outage(said) if _OUT_OF_REACH.search(result.errors) else Problem(said)
 
     async def push(self, repository: Repository, commit: str, branch: str) -> bool:
-        result = await self.git(repository, "push", "--porcelain", "origin", f"{commit}:refs/heads/{branch}")
+        command = ("push", "--porcelain", "origin", f"{commit}:refs/heads/{branch}")
+        result = await self.git(repository, *command)
+        if result.code and re.search(_REF_HAS_MOVED, result.text + result.errors):
+            # Git resends a push whose reply was lost, and then trips over its own first try.
+            result = await self.git(repository, *command)
         if result.code == 0:
             return True
         if re.search(r"\t\[rejected\] \((fetch first|non-fast-forward)\)", result.text):
@@ -107,7 +112,7 @@ class Remote:
         said = f"The forge refused the push to {branch}: {one_line(words)}."
         if re.search(r"(?i)internal server error|timeout", words):
             raise Outage(said)
-        if re.search(r"cannot lock ref|failed to update ref|unpacker error", words):
+        if re.search(f"{_REF_HAS_MOVED}|unpacker error", words):
             raise Problem(said)
         # The branch is named after the issue, whose words must not choose the remedy.
         remedy = next(text for sign, text in _REMEDIES if re.search(sign, words.replace(branch, ""), re.IGNORECASE))
