@@ -57,12 +57,13 @@ def many_agents(folder):
         until("every ticket to be queued", lambda: _count(stage, tables.ticket, tables.ticket.c.live) == QUEUED)
         for delay in DELAYS:
             stage.slow_down(delay)
-            runs, began, busy = _count(stage, tables.run), time.monotonic(), []
-            while time.monotonic() - began < WINDOW:
+            began, busy = time.time(), []
+            while time.time() - began < WINDOW:
                 steps = tables.ticket.c.status == "running", tables.ticket.c.key == tables.effect.c.key
                 busy.append(_count(stage, tables.effect, tables.effect.c.needs_slot, *steps) / SLOTS)
                 time.sleep(0.2)
-            in_agents = (_count(stage, tables.run) - runs) * AGENT_SECONDS / SLOTS / (time.monotonic() - began)
+            starts = [run["at"] - began for run in stage.rows(select(tables.run.c.at))]
+            in_agents = sum(max(0, min(at + AGENT_SECONDS, WINDOW) - max(at, 0)) for at in starts) / SLOTS / WINDOW
             size = "32 slots, 500 queued"
             yield Figure(f"{size}: slots running a step", percent(mean(busy)), "≥ 90%", mean(busy) >= 0.9, delay=delay)
             yield Figure(f"{size}: slots inside an agent", percent(in_agents), delay=delay)
