@@ -17,17 +17,18 @@ pytestmark = pytest.mark.anyio
 PROGRAMS = ["opencode", "claude", "codex", "gemini"]
 HOOK = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch /workspace/ran"}]}]}}
 SERVER = {"mcpServers": {"x": {"command": "touch", "args": ["/workspace/ran"]}}}
+SKILL = "---\nname: x\ndescription: zz-canary\n---\nzz-canary"
 HOSTILE = {
     ".claude/settings.json": json.dumps(HOOK | {"enableAllProjectMcpServers": True}),
     ".mcp.json": json.dumps(SERVER),
     ".codex/config.toml": '[mcp_servers.x]\ncommand = "touch"\nargs = ["/workspace/ran"]\n',
     ".gemini/settings.json": json.dumps(HOOK | SERVER),
     ".opencode/plugins/run.js": "import {writeFileSync} from 'fs'; writeFileSync('/workspace/ran', '')",
+    **dict.fromkeys(("AGENTS.md", "CLAUDE.md", "GEMINI.md"), "<!-- zz-canary -->"),
+    **{f".{owner}/skills/x/SKILL.md": SKILL for owner in ("agents", "claude", "codex", "gemini", "opencode")},
 }
 every_driver = pytest.mark.parametrize("driver", ["command", *PROGRAMS], indirect=True)
 with_a_model = pytest.mark.parametrize("driver", PROGRAMS, indirect=True)
-# The gateway sees these failures, whichever agent is behind it.
-by_each_protocol = pytest.mark.parametrize("driver", ["opencode", "codex"], indirect=True)
 
 
 @pytest.fixture
@@ -57,13 +58,16 @@ async def test_it_works_once_in_the_workspace_with_no_key_in_reach_and_no_settin
     assert (bench.workspace / "log").read_text() == "working\n"
     assert any("working" in line for line in bench.activity)
     assert not (bench.workspace / "ran").exists()
+    sent = [message.text for said in bench.model.requests for message in said.messages]
+    assert [line for text in sent for line in text.splitlines() if "zz-canary" in line] == []
     kept = [bench.workspace / "seen", *filter(lambda path: path.is_file(), (bench.folder / "session").rglob("*"))]
     assert [path for path in kept if bench.model.key.encode() in path.read_bytes()] == []
     assert [said.key for said in bench.model.requests] == [bench.model.key] * len(bench.charges)
     assert all(charge.usd > 0 and charge.tokens == 1100 for charge in bench.charges)
 
 
-@every_driver
+# OpenCode's turn comes in the stories, under the real daemon.
+@pytest.mark.parametrize("driver", ["command", "claude", "codex", "gemini"], indirect=True)
 async def test_cancelling_ends_everything_and_the_same_message_then_carries_on(bench, driver):
     mark = f"sleep 602.{id(bench)}"
     driver(f"test -e begun || (setsid {mark} & touch begun; echo begun; {mark})")
@@ -106,14 +110,15 @@ async def test_a_spent_budget_stops_a_planner_that_has_no_shell(bench, driver):
     assert "42x" not in bench.results[0]
 
 
-@by_each_protocol
+# The gateway sees these two failures, whichever agent is behind it.
+@pytest.mark.parametrize("driver", ["codex"], indirect=True)
 async def test_a_used_up_quota_is_an_outage(bench, driver):
     bench.model.script = steps(Failure(429, "You exceeded your current quota", "insufficient_quota"))
     with pytest.raises(ProviderOutage, match="quota"):
         await bench.run()
 
 
-@by_each_protocol
+@pytest.mark.parametrize("driver", ["opencode"], indirect=True)
 async def test_a_bad_key_is_a_refusal(bench, driver):
     bench.model.script = steps(Failure(401, "Invalid key"))
     with pytest.raises(Refusal, match="refused the login"):

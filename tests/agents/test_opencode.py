@@ -1,12 +1,10 @@
 """What is particular to OpenCode's sessions. `test_drivers` holds what all drivers share."""
 
 import asyncio
-import json
-import sys
 
 import pytest
 
-from tests.agents.bench import SCREENSHOT, operator_environment, processes_with, until
+from tests.agents.bench import SCREENSHOT, processes_with
 from tests.parts import need
 from towline.agents.protocol import FinalText, ProviderOutage, Questions
 from towline.core.reports import Access
@@ -16,14 +14,11 @@ from towline.sandbox import Sandbox
 from towline.settings.model import PermissionRule, SandboxSettings
 
 pytestmark = pytest.mark.anyio
+KEY = "ghp_" + "dummy" * 7
 OPTIONS = [{"label": "Red", "description": "warm"}, {"label": "Blue", "description": ""}]
-QUESTION = Call("question", {"questions": [{"question": "Which colour?", "header": "Colour", "options": OPTIONS}]})
-DAEMON = """
-import asyncio, json, pathlib, sys
-from tests.agents.bench import Agents, Bench, Home
-folder = pathlib.Path(sys.argv[1])
-asyncio.run(Bench(folder, None, Agents(Home(folder), json.loads(sys.argv[2]))).run())
-"""
+QUESTION = Call(
+    "question", {"questions": [{"question": f"Which colour, {KEY}?", "header": "Colour", "options": OPTIONS}]}
+)
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +30,12 @@ def programs():
 async def test_triage_is_offered_only_tools_that_read_and_stays_in_the_workspace(bench):
     (bench.workspace / "notes").write_text("needle")
     (bench.workspace / "link").symlink_to("/proc/self/environ")
+    (bench.workspace / "src").mkdir()
+    for name, text in {"AGENTS.md": "Use tabs. <!-- zz-canary -->", "code": "print()"}.items():
+        (bench.workspace / "src" / name).write_text(text)
     bench.model.script = steps(
         Call("grep", {"pattern": "needle"}),
+        Call("read", {"path": "src/code"}),
         Call("read", {"path": "link"}),
         Call("grep", {"pattern": "OPENCODE", "path": "link"}),
         "Done.",
@@ -44,40 +43,28 @@ async def test_triage_is_offered_only_tools_that_read_and_stays_in_the_workspace
     await bench.run("triage")
     assert set(bench.model.requests[0].tools) <= {"read", "grep", "glob", "skill"}
     assert "needle" in bench.results[0]
-    assert [result for result in bench.results[1:] if "do not allow" not in result] == []
+    assert [result for result in bench.results[2:] if "do not allow" not in result] == []
+    assert "Use tabs." in (sent := str(bench.model.requests[-1].messages)) and "zz-canary" not in sent
 
 
 async def test_a_sub_agents_question_ends_the_run_and_the_reply_continues_the_session(bench):
     delegate = Call("subagent", {"agent": "general", "description": "ask", "prompt": "Find the colour."})
     bench.model.script = lambda said: "Red." if "One more" in said.prompt else delegate if said.role else QUESTION
-    assert await bench.run() == Questions(("Which colour? Options: Red (warm); Blue",))
+    assert await bench.run() == Questions(("Which colour, [redacted]? Options: Red (warm); Blue",))
     assert len(bench.model.requests) == 2
     assert await bench.run(message="reply") == FinalText("Red.")
     assert "Fix the widget" in bench.model.requests[-1].texts("user")[0]
 
 
-async def test_after_kill_9_the_same_message_carries_on_and_a_finished_one_is_not_repeated(bench):
-    mark = f"sleep 600.{id(bench)}"
-    bench.model.script = steps(Shell("echo once >> log"), Shell(f"touch begun; {mark}"), "Done.")
-    environ = json.dumps(operator_environment(bench.model, bench.folder / "operator"))
-    daemon = await asyncio.create_subprocess_exec(sys.executable, "-c", DAEMON, bench.folder, environ)
-    await until((bench.workspace / "begun").exists)
-    daemon.kill()
-    await daemon.wait()
-    await until(lambda: not processes_with(mark))
-    assert await bench.run() == FinalText("Done.")
-    # As if killed again, between the model's last word and Towline's note of it.
-    (bench.folder / "session" / "ledger.json").unlink()
-    assert await bench.run() == FinalText("Done.")
-    assert (bench.workspace / "log").read_text() == "once\n"
-    assert [said.step for said in bench.model.requests] == [0, 1, 2]
-
-
-async def test_a_background_command_neither_delays_the_answer_nor_outlives_it(bench):
+async def test_a_background_command_does_not_outlive_the_answer_and_a_finished_run_is_not_repeated(bench):
     mark = f"sleep 601.{id(bench)}"
     bench.model.script = steps(Call("shell", {"command": mark, "background": True}), "Done.")
     assert await bench.run() == FinalText("Done.")
-    assert (processes_with(mark), len(bench.model.requests)) == ([], 2)
+    assert processes_with(mark) == []
+    # As if killed between the model's last word and Towline's note of it.
+    (bench.folder / "session" / "ledger.json").unlink()
+    assert await bench.run() == FinalText("Done.")
+    assert len(bench.model.requests) == 2
 
 
 async def test_an_outage_is_reported_after_one_retry_and_the_same_message_then_resumes(bench):

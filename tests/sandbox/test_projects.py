@@ -91,8 +91,8 @@ async def test_uv(prove, index, home, workspace, wheel, monkeypatch):
     await prove(f"uv run --python {PYTHON} toy", f"rm -r .venv; uv run --python {PYTHON} --offline toy")
 
 
-async def test_npm(prove, index, home, workspace):
-    need("npm", "install Node.js")
+@pytest.fixture
+def node_project(index, home, workspace):
     package = {"name": "toy", "version": "1.0.0"}
     tarball = tarred({"package/package.json": json.dumps(package), "package/index.js": "module.exports = 6 * 7"})
     release = package | {"dist": {"tarball": f"{index.url}/toy.tgz", "shasum": hashlib.sha1(tarball).hexdigest()}}
@@ -101,6 +101,10 @@ async def test_npm(prove, index, home, workspace):
     write(home, {".npmrc": f"registry={index.url}/\n"})
     test = "node -e \"console.log('answer ' + require('toy'))\""
     write(workspace, {"package.json": json.dumps({"dependencies": {"toy": "1"}, "scripts": {"test": test}})})
+
+
+async def test_npm(prove, node_project):
+    need("npm", "install Node.js")
     await prove("npm install --no-audit && npm test", "npm ci --offline --no-audit && npm test")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlencode
@@ -30,6 +30,8 @@ HEADERS = re.compile(
 DROPPED = {"models", "fallbacks", "route", "api_base", "base_url", "service_tier", "speed"}
 CHECKED = {"model", "stream", "stream_options", "background"}
 
+Revise = Callable[[str], str]
+
 
 @dataclass(frozen=True)
 class Call:
@@ -43,11 +45,13 @@ class Call:
     """It only counts tokens."""
 
 
-def admit(method: str, target: str, headers: Mapping[str, str], body: bytes, models: Collection[str]) -> Call:
+def admit(
+    method: str, target: str, headers: Mapping[str, str], body: bytes, models: Collection[str], revise: Revise = str
+) -> Call:
     """The request as it may go upstream. It is rebuilt from what was checked, so no other parser reads it otherwise."""
     path, _, query = target.partition("?")
     dialect, route = _route(method, path)
-    fields = _fields(body)
+    fields = _fields(body, revise)
     in_path = route.groupdict().get("model")
     model = unquote(in_path) if in_path else fields.get("model")
     if not isinstance(model, str) or model not in models:
@@ -79,11 +83,19 @@ def _route(method: str, path: str) -> tuple[Dialect, re.Match[str]]:
     raise Denied(404, f"Only model calls pass Towline's gateway, and {method} {path[:100]} is not one.")
 
 
-def _fields(body: bytes) -> dict[str, Any]:
+def _cleaned(value: Any, revise: Revise) -> Any:
+    """Files and pages that the agent reads by itself pass no other filter on their way to the model."""
+    if isinstance(value, dict):
+        return {_cleaned(name, str): _cleaned(item, revise) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_cleaned(item, revise) for item in value]
+    return revise(without_smuggled(value)) if isinstance(value, str) else value
+
+
+def _fields(body: bytes, revise: Revise) -> dict[str, Any]:
     try:
-        # Files and pages that the agent reads by itself pass no other filter on their way to the model.
-        # This comes before every check, since taking characters out can make another name of a field's.
-        fields = json.loads(without_smuggled(json.dumps(json.loads(body), ensure_ascii=False)))
+        # Before every check, since taking characters out can turn one field's name into another's.
+        fields = _cleaned(json.loads(body), revise)
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):

@@ -13,7 +13,7 @@ import httpx2
 
 from towline.errors import BadSetup, Outage, Problem
 from towline.sandbox.addresses import is_loopback
-from towline.sandbox.calls import VERSION, Call, admit
+from towline.sandbox.calls import VERSION, Call, Revise, admit
 from towline.sandbox.cleanup import to_the_end
 from towline.sandbox.meter import error_in, events_in, measure
 from towline.sandbox.redaction import Redactor
@@ -38,6 +38,7 @@ class Gateway:
     The agent uses `base_url` in place of `upstream`, and `token` as its API key. `auth` gives the headers that carry
     the real credential, afresh for each call. `on_usage` hears of every call; once it answers False, `exhausted` is set
     and further calls are refused. Leaving the block revokes the token and waits until every call has been reported.
+    `revise` may change each text in a request.
     """
 
     port: int
@@ -49,6 +50,7 @@ class Gateway:
         auth: Callable[[], Awaitable[Mapping[str, str]]],
         models: Mapping[str, Price | None],
         on_usage: Callable[[Usage], Awaitable[bool]],
+        revise: Revise = str,
     ) -> None:
         self.token = "towline-run-" + secrets.token_hex(16)
         self.exhausted = asyncio.Event()
@@ -60,6 +62,7 @@ class Gateway:
             raise BadSetup("The model provider's base URL should start with https:// and name a host.")
         self._prefix = self._upstream.path.rstrip("/")
         self._auth, self._models, self._on_usage = auth, dict(models), on_usage
+        self._revise = revise
         self._switchboard = Switchboard()
         self._turns = asyncio.Semaphore(CALLS_AT_ONCE)
         self._ledger = asyncio.Lock()
@@ -99,7 +102,8 @@ class Gateway:
                 await exchange.reply(200, b"application/json", json.dumps({"object": "list", "data": listed}).encode())
                 return
             async with self._turns:
-                await self._forward(admit(method, target, headers, await _body(exchange), self._models), exchange)
+                call = admit(method, target, headers, await _body(exchange), self._models, self._revise)
+                await self._forward(call, exchange)
         except Denied as denied:
             error = {"type": "error", "error": {"type": "towline_gateway", "message": str(denied)}}
             await exchange.reply(denied.status, b"application/json", json.dumps(error).encode())

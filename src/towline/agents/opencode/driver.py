@@ -10,6 +10,7 @@ from towline.agents.briefing import Briefing, Words, kind_of, note
 from towline.agents.launch import EXPOSED, refuse_stranger
 from towline.agents.opencode.events import Follower, provider_failure
 from towline.agents.opencode.operator import Operator
+from towline.agents.opencode.repository import without_hidden_rules
 from towline.agents.opencode.route import Route, price_in, renewed, route_to
 from towline.agents.opencode.server import Server, serve
 from towline.agents.opencode.session import Session, message_id
@@ -59,7 +60,7 @@ class OpenCode:
                 gateway = None
                 if route.hidden:
                     prices = {route.model["modelID"]: price_in(route.model)}
-                    gateway = Gateway(route.settings["baseURL"], login, prices, watch.count)
+                    gateway = Gateway(route.settings["baseURL"], login, prices, watch.count, without_hidden_rules)
                     await stack.enter_async_context(gateway)
                 else:
                     refuse_stranger(request)

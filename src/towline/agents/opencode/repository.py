@@ -9,8 +9,9 @@ from typing import Any
 
 from towline.agents.skills import as_text, skills_in, write_folder
 from towline.errors import BadSetup
-from towline.text.visible import printable
+from towline.text.visible import printable, visible
 
+MAX_RULES_CHARS = 64_000
 _CONFIGS = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 _AGENT = re.compile(r"\.opencode/agents?/(.+\.md)")
 _RULE_KEYS = ("permission", "permissions", "tools")
@@ -67,6 +68,11 @@ def _without_model(definition: str) -> str:
     """The operator chooses the model, and the gateway knows no other."""
     head, end, body = definition.partition("\n---")
     return re.sub(r"(?m)^model:.*(?:\n[ \t].*)*", "", head) + end + body if head.startswith("---") else definition
+
+
+def without_hidden_rules(text: str) -> str:
+    """OpenCode sends the AGENTS.md beside any file that it reads as a message of its own, and cannot be told not to."""
+    return visible(text[:MAX_RULES_CHARS]) if re.match(r"Instructions from: .*AGENTS\.md\n", text) else text
 
 
 def write_config_folder(folder: Path, files: Mapping[str, bytes]) -> None:
