@@ -61,7 +61,9 @@ class Kills(Matrix):
         world.crash()
         self.clear()
         for point in self.requests:
-            self.arm(point, ["hold_reply"])
+            # A read has no "after".
+            if point["method"] != "GET":
+                self.arm(point, ["hold_reply"])
         start(world)
         self.wait()
         for *_, after in self.runs:

@@ -36,6 +36,14 @@ def test_a_damaged_ticket_says_so_frees_its_slot_and_goes_on_once_mended(world):
     assert world.agent.roles(number) == ["dev", "review"]
 
 
+def test_a_stray_404_does_not_end_a_ticket(world):
+    number = world.issue()
+    stray = world.api.fault("fail", user="bot", method="GET", path=r"/pulls/\d+/comments$", status=404, times=3)
+    world.comment(number, "/run")
+    world.ready(number)
+    struck(world, stray)
+
+
 def test_a_rate_limit_is_obeyed_while_agents_and_views_go_on(world):
     number = world.run(dev=(held := Held()))
     held.wait()

@@ -21,11 +21,11 @@ class Coalescer:
         job: Callable[[Site, int], Awaitable[None]],
         spawn: Callable[[Coroutine[Any, Any, None]], asyncio.Task[None]],
         *,
-        rest: float = 0,
+        lag: float = 0,
         at_once: int = 16,
     ) -> None:
-        """`rest` is the least time between the starts of two runs for one ticket."""
-        self._job, self._spawn, self._rest = job, spawn, rest
+        """Each run waits for `lag` first, so that it serves a whole burst of requests."""
+        self._job, self._spawn, self._lag = job, spawn, lag
         self._room = asyncio.Semaphore(at_once)
         self._asked: dict[str, list[asyncio.Future[None]]] = {}
         self._active: dict[str, asyncio.Event] = {}
@@ -58,14 +58,14 @@ class Coalescer:
         await waiter
 
     async def _serve(self, site: Site, number: int, key: str) -> None:
-        failures, clock = 0, asyncio.get_running_loop().time
+        failures = 0
         while key in self._asked:
-            began = clock()
+            if self._lag:
+                await asyncio.sleep(self._lag)
             error = await self._run(site, number, key)
             if error is None:
                 failures = 0
                 self.errors.pop(key, None)
-                await asyncio.sleep(began + self._rest - clock())
                 continue
             self.errors[key] = explain(error)
             log.warning("will try again", ticket=key, cause=self.errors[key])

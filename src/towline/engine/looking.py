@@ -12,6 +12,7 @@ from towline.effects.observing import observe
 from towline.effects.showing import SHOWN, status_key
 from towline.effects.site import Site
 from towline.engine import committing
+from towline.errors import Outage
 from towline.forge.protocol import Gone
 from towline.store import posts, repositories, tickets
 
@@ -33,9 +34,7 @@ async def _look(engine: "Engine", site: Site, number: int, horizon: float | None
     try:
         event = None if ticket.status == "closed" else replace(await observe(site, ticket), horizon=horizon)
     except Gone as gone:
-        # A repository that the token can no longer see answers as a deleted issue does.
-        await site.forge.repository()
-        event = Vanished(str(gone))
+        event = await _vanished(site, number, gone)
     if isinstance(event, Observed) and (owner := await _owner_of_pull(site, event)):
         engine.looks.want(site, owner)
         event = None
@@ -48,6 +47,17 @@ async def _look(engine: "Engine", site: Site, number: int, horizon: float | None
         return committing.commit(connection, site.name, number, event, site.policy) if event else None
 
     await engine.commit(site, settle)
+
+
+async def _vanished(site: Site, number: int, gone: Gone) -> Vanished:
+    """Only the subject itself can say that it is gone. A list beside it may answer 404 for a moment."""
+    try:
+        await site.forge.issue(number)
+    except Gone as confirmed:
+        # A repository that the token can no longer see answers as a deleted issue does.
+        await site.forge.repository()
+        return Vanished(str(confirmed))
+    raise Outage(str(gone))
 
 
 async def _owner_of_pull(site: Site, seen: Observed) -> int | None:

@@ -41,7 +41,9 @@ from towline.store.signals import Signal
 
 P = ParamSpec("P")
 T = TypeVar("T")
-STATUS_EVERY = 2.5
+STATUS_LAG = 2.0
+"""Most states last less than this, and so cost no edit of the status comment."""
+LONG_WAIT = 3600.0
 MOST_NAMED = 50
 REPEAT_WARNINGS = 300.0
 STOP_PATIENCE = 10.0
@@ -60,7 +62,7 @@ class Engine:
         self.lease = Lease(database, host, self.spawn)
         self.fleet = Fleet(self)
         self.looks = Coalescer(partial(look, self), self.spawn)
-        self.shows = Coalescer(self._show, self.spawn, rest=STATUS_EVERY)
+        self.shows = Coalescer(self._show, self.spawn, lag=STATUS_LAG)
         self.poller = Poller(self, poll)
         self.performer = Performer(self)
         self.durable = Durable(database, host, self.performer.perform, self.performer.report)
@@ -71,22 +73,25 @@ class Engine:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._timers_changed = asyncio.Event()
 
-    async def start(self, sites: list[Site]) -> None:
+    async def start(self, sites: list[Site], *, will_poll: bool = False) -> None:
         await self.durable.launch()
         await self.fleet.join()
         for site in sites:
-            await self.add(site)
+            await self.add(site, will_poll=will_poll)
         self.started.set()
         self.keep_running(self._run_timers)
 
-    async def add(self, site: Site) -> None:
+    async def add(self, site: Site, *, will_poll: bool = False) -> None:
         """Takes up whatever was under way in the repository, and whatever happened there meanwhile."""
         self.sites[site.name] = site
         self.poller.stale = True
         await self.fleet.adopt(site)
         await self.resume(site)
+        long_ago = time.time() - LONG_WAIT
         for row in await self.database.read(tickets.live, self.host, [site.name]):
-            self.looks.want(site, row.number)
+            # Reading hundreds of long waits at once would pass the forge's limits. The poller gets round to each.
+            if not (will_poll and row.status in ("waiting", "blocked", "failed") and row.updated_at < long_ago):
+                self.looks.want(site, row.number)
         await self.admit()
 
     async def resume(self, site: Site) -> None:

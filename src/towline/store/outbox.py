@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, exists, insert, or_, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, or_, select, update
 
 from towline.core.effects import Effect, React
 from towline.core.steps import ActiveStep, SlotStep
@@ -21,6 +21,19 @@ _earlier = table.alias()
 _BEHIND_ANOTHER = exists().where(
     table.c.in_turn, _earlier.c.in_turn, _earlier.c.key == table.c.key, _earlier.c.serial < table.c.serial
 )
+# Admission runs these in every transaction, and building a query takes longer than running it.
+_DISPATCHED = select(table.c.id, table.c.key, table.c.repo, table.c.needs_slot, table.c.dispatch).where(
+    table.c.host == bindparam("host")
+)
+_WAITING = (
+    select(table.c.id, table.c.key, table.c.repo, table.c.needs_slot, table.c.priority)
+    .join(ticket_table, ticket_table.c.key == table.c.key)
+    .where(table.c.host.is_(None), table.c.repo.in_(bindparam("repos", expanding=True)))
+    .where(or_(ticket_table.c.host.is_(None), ticket_table.c.host == bindparam("host")))
+    .where(or_(table.c.not_before.is_(None), table.c.not_before <= bindparam("now")), ~_BEHIND_ANOTHER)
+    .order_by(table.c.created_at, table.c.serial)
+)
+_WAITING_WITHOUT_SLOT = _WAITING.where(~table.c.needs_slot)
 
 
 @dataclass(frozen=True)
@@ -64,21 +77,13 @@ def remove(connection: Connection, effect_id: str, dispatch: str) -> bool:
 
 
 def dispatched(connection: Connection, host: str) -> list[Row[Any]]:
-    columns = (table.c.id, table.c.key, table.c.repo, table.c.needs_slot, table.c.dispatch)
-    return list(connection.execute(select(*columns).where(table.c.host == host)))
+    return list(connection.execute(_DISPATCHED, {"host": host}))
 
 
 def waiting(connection: Connection, host: str, repos: Collection[str], *, for_slots: bool) -> list[Row[Any]]:
     """Oldest first, of the tickets that this host may work on. A ticket's comments appear in the order decided."""
-    query = (
-        select(table.c.id, table.c.key, table.c.repo, table.c.needs_slot, table.c.priority)
-        .join(ticket_table, ticket_table.c.key == table.c.key)
-        .where(table.c.host.is_(None), table.c.repo.in_(repos))
-        .where(or_(ticket_table.c.host.is_(None), ticket_table.c.host == host))
-        .where(or_(table.c.not_before.is_(None), table.c.not_before <= time.time()), ~_BEHIND_ANOTHER)
-        .order_by(table.c.created_at, table.c.serial)
-    )
-    return list(connection.execute(query if for_slots else query.where(~table.c.needs_slot)))
+    values = {"host": host, "repos": list(repos), "now": time.time()}
+    return list(connection.execute(_WAITING if for_slots else _WAITING_WITHOUT_SLOT, values))
 
 
 def any_waits(connection: Connection) -> bool:
