@@ -55,7 +55,7 @@ async def serving(
             engine = Engine(home, database, host, slots, poll)
             upkeep, scheduler = Upkeep(engine, opener, sites), Scheduler(engine)
             try:
-                await engine.start(sites)
+                await engine.start(sites, will_poll=polling)
                 for config, error in broken.items():
                     engine.spawn(_keep_trying(engine, opener, upkeep, config, error))
                 await upkeep.beat()
