@@ -156,11 +156,11 @@ async def test_the_media_model_describes_an_image_without_tools(bench):
     assert "A red dot." in worked.prompt
 
 
-async def test_a_transcript_is_asked_for_once(bench):
+async def test_a_transcript_is_asked_for_once_in_a_ticket(bench):
     [question] = (await bench.run(media=(SCREENSHOT,))).questions
     assert "`screen.png`" in question
     assert bench.model.requests == []
-    assert await bench.run(media=(SCREENSHOT,), message="reply") == FinalText("Done.")
+    assert await bench.run(media=(SCREENSHOT,), state=bench.folder / "next-round") == FinalText("Done.")
     assert "cannot be shown" in bench.model.requests[0].prompt
 
 

@@ -112,7 +112,7 @@ class Briefing:
 
     def _ask_for_transcripts(self, unseen: list[Media]) -> None:
         # Once only: the reply is the transcript, and the attachment is still there when it comes.
-        new = [media for media in unseen if digest(media) not in self.ledger.transcripts]
+        new = [media for media in unseen if digest(media) not in self.ledger.transcripts_of_ticket()]
         if new and self.request.role in _ROLES_THAT_ASK:
             self.ledger.transcripts.update(map(digest, new))
             raise Stopped(Questions(tuple(note("transcript", name=name_of(media)) for media in new)))

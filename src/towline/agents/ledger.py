@@ -2,7 +2,7 @@
 
 import fcntl
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -54,6 +54,14 @@ class Ledger:
             raise Refusal("The agent's session is damaged. Use: towline retry --restart-session") from None
         ledger.state = state
         return ledger
+
+    def transcripts_of_ticket(self) -> set[str]:
+        """Each round has a new session, and the folders of a ticket's sessions lie side by side."""
+        asked = set(self.transcripts)
+        for file in self.state.parent.glob("*/ledger.json"):
+            with suppress(Refusal):
+                asked |= Ledger.read(file.parent).transcripts
+        return asked
 
     def save(self) -> None:
         draft = self.state / "ledger.new"

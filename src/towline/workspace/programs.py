@@ -69,10 +69,12 @@ def git_environment(config: Mapping[str, str]) -> dict[str, str]:
 
 
 @cache
-def _tether(program: str, path: str) -> tuple[str, ...]:
+def _tether(program: str, path: str, has_helpers: bool) -> tuple[str, ...]:
     """Words that make the program end with the daemon. Left waiting, it would hold a workspace's lock for ever."""
-    tether = (shutil.which("setpriv", path=path) or "", "--pdeathsig", "KILL")
-    # BusyBox has a program of that name without the option.
+    # With no time limit, all that `timeout` does is to pass the signal on to its whole process group.
+    signalling = ("TERM", "timeout", "--kill-after=1", "0") if has_helpers else ("KILL",)
+    tether = (shutil.which("setpriv", path=path) or "", "--pdeathsig", *signalling)
+    # BusyBox has programs of these names without the options.
     works = tether[0] and subprocess.run([*tether, "true"], capture_output=True, check=False).returncode == 0
     return tether if works and shutil.which(program, path=path) else ()
 
@@ -85,11 +87,13 @@ async def run(
     limit: int | None = None,
     timeout: float = TIMEOUT_SECONDS,
     check: bool = True,
+    has_helpers: bool = False,
 ) -> Result:
+    """`has_helpers` is for a program whose children would go on waiting for a server without it."""
     pipe = asyncio.subprocess.PIPE
     try:
         child = await asyncio.create_subprocess_exec(
-            *_tether(argv[0], os.environ.get("PATH", os.defpath)),
+            *_tether(argv[0], os.environ.get("PATH", os.defpath), has_helpers),
             *argv,
             stdin=pipe,
             stdout=pipe,
