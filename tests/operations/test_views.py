@@ -7,7 +7,7 @@ from towline.core import ci, stances
 from towline.core.facts import Check
 from towline.core.proof import CheckRun
 from towline.core.records import CiRecord, GateView, Spend, Verdict
-from towline.core.steps import Code, FailedChecks, Publish, Verify
+from towline.core.steps import Publish, Verify
 from towline.operations import activity, detail, views
 from towline.operations.glance import glance
 from towline.operations.report import report
@@ -85,9 +85,9 @@ def test_the_checklist_follows_the_gate(stock, check, objections, approver, stat
     assert [item["state"] for item in detail.checklist(ticket)] == ["met", "met", *states.split()]
 
 
-def test_a_check_that_the_agent_is_mending_shows_in_place_of_the_published_ones(stock):
-    step = Code(FailedChecks((CheckRun("pytest", "failed", 1, "E boom"),)), session="s")
-    stock.ticket(1, stances.Working(1, True), step=step, publication=published(2))
+def test_a_failed_check_shows_in_place_of_the_published_ones(stock):
+    failed = (CheckRun("pytest", "failed", 1, "E boom"),)
+    stock.ticket(1, stances.Failed("x"), failed_checks=failed, publication=published(2))
     assert [check["output"] for check in stock.read(detail.one_ticket, "1")["checks"]] == ["E boom"]
 
 

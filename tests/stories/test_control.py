@@ -49,7 +49,7 @@ def test_a_failed_check_gives_notice_and_retry_runs_only_the_checks_again(world)
     notice = json.loads(until("the notice", lambda: notices.exists() and notices.read_text()).splitlines()[-1])
     assert (notice["TOWLINE_KEY"], notice["TOWLINE_TITLE"]) == (f"acme/widgets#{number}", "$(touch x) `y`")
     assert "still fails" in notice["TOWLINE_REASON"] and "TOWLINE_TOKEN" not in notice
-    assert "the widget is bent" in towline("logs", number)
+    assert "the widget is bent" in towline("logs", number) and "the widget is bent" in towline("show", number)
 
     towline("restartworkflow", number)
     until("the checks to fail again", lambda: events(number).count("Proof") == 3)

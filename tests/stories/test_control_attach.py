@@ -52,3 +52,4 @@ def test_a_session_finished_with_the_daemon_down_is_published_before_the_queued_
     assert events.index("FinishedByHand") < events.index("Publication") < events.index("PlanReport")
     assert sum(each.role == "dev" for each in world.model.requests) == 3
     assert next(run["usd"] for run in found["runs"] if run["role"] == "by hand") > 0
+    assert found["cost_usd"] == round(sum(run["usd"] for run in found["runs"]), 6)

@@ -10,6 +10,7 @@ from typing import cast
 from urllib.parse import quote, unquote
 
 import structlog
+from sqlalchemy import Connection, func, select
 
 from towline.agents.ledger import Ledger
 from towline.agents.protocol import Door, Request
@@ -31,6 +32,7 @@ from towline.home import Home
 from towline.settings.load import load
 from towline.store import ledger, repositories, tickets
 from towline.store.database import Database
+from towline.store.tables import run
 
 CHECK_SECONDS, AFTER_FAILURE_SECONDS = 1.0, 30.0
 log = structlog.get_logger()
@@ -91,6 +93,12 @@ async def visiting(home: Home, ticket: Ticket) -> AsyncIterator[Visit]:
             yield Visit(door, will_rejoin)
 
 
+def _uncounted(connection: Connection, ticket: Ticket) -> float:
+    """No step of a stalled ticket is running, so what the ledger has beyond the ticket's own sum was spent by hand."""
+    spent = connection.scalar(select(func.sum(run.c.usd)).where(run.c.key == ticket.key))
+    return max(0.0, float(spent or 0) - ticket.spend.usd)
+
+
 async def _is_settled(engine: Engine, site: Site, key: str) -> bool:
     """False while the person is still there."""
     ticket = await engine.database.read(tickets.get, key)
@@ -100,7 +108,8 @@ async def _is_settled(engine: Engine, site: Site, key: str) -> bool:
     if (final := await site.agents.finished_by_hand(request, site.sandbox)) is None:
         return not Ledger.read(request.state).visited
     if isinstance(report := read_report(request.role, final.text), WorkReport):
-        await engine.apply(site, ticket.number, FinishedByHand(request.session, report))
+        usd = await engine.database.read(_uncounted, ticket)
+        await engine.apply(site, ticket.number, FinishedByHand(request.session, report, usd))
     return True
 
 

@@ -11,7 +11,7 @@ from towline.core.events import Order, OrderName
 from towline.core.policy import Policy
 from towline.core.proof import CheckRun, Proof
 from towline.core.stances import Asking, Closed
-from towline.core.steps import Code, FailedChecks, Prepare, Publish
+from towline.core.steps import Publish
 from towline.core.ticket import Ticket
 from towline.operations import views
 from towline.operations.keys import resolve
@@ -38,10 +38,8 @@ def latest_proof(ticket: Ticket) -> Proof | None:
 
 
 def _latest_checks(ticket: Ticket) -> tuple[CheckRun, ...]:
-    if isinstance(ticket.step, Prepare | Code) and isinstance(ticket.step.cause, FailedChecks):
-        return ticket.step.cause.checks
     proof = latest_proof(ticket)
-    return proof.checks if proof else ()
+    return ticket.failed_checks or (proof.checks if proof else ())
 
 
 def actions(ticket: Ticket) -> list[Action]:
