@@ -169,9 +169,11 @@ def _ticket(index, repo, proof, state, dice):
         nit = Finding("nit", "A malformed date raises; consider falling back to one second.", "src/retry.py", 11)
         text = "The fix reads both forms of the header, and the new test fails without it."
         ticket.verdicts = (Verdict(proof.commit, True, text, (nit,)),)
-        ticket.gate = GateView((NOT_ELIGIBLE,), "CI is green", "maint" if stops > 6 else None, since=0)
+        ticket.gate = GateView((NOT_ELIGIBLE,), "CI is green", "maint" if stops > 6 else None, 0, "green")
         if ticket.reason.startswith("Waiting for CI"):
-            ticket.gate = replace(ticket.gate, ci=ticket.reason)
+            ticket.gate = replace(ticket.gate, ci=ticket.reason, ci_state="pending")
+    if isinstance(step, steps.Code) and isinstance(step.cause, steps.FailedChecks):
+        ticket.failed_checks = step.cause.checks
     return ticket
 
 

@@ -37,6 +37,16 @@ def test_only_real_checkouts_are_registered_and_each_once(stock):
     assert listed("--discover", root) == {"acme/widgets": moved}
 
 
+def test_settings_that_came_with_a_clone_cannot_send_the_token_elsewhere(stock):
+    for name, text in (("theirs", '[forge]\napi_url = "https://forge.test"\n'), ("plain", "")):
+        (folder := stock.folder / "clones" / name).mkdir(parents=True)
+        (folder / "towline.toml").write_text(text)
+        for words in (["init"], ["remote", "add", "origin", f"https://github.com/acme/{name}"], ["add", "."]):
+            subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True)
+    assert "came with the clone" in towline("list", "--discover", stock.folder / "clones")
+    assert list(listed()) == ["acme/plain"]
+
+
 def test_a_huge_tree_is_cut_short_with_a_note(stock, monkeypatch):
     monkeypatch.setattr(inventory, "MAX_FOLDERS", 2)
     checkout(stock.folder / "a/b/c", "acme/deep")

@@ -80,7 +80,10 @@ def test_only_the_orders_that_would_be_accepted_are_offered(stock, stance, step,
 )
 def test_the_checklist_follows_the_gate(stock, check, objections, approver, states):
     judged = ci.judge((Check("1", "ci", check),), {"ci"}, CiRecord(), 0, 0)
-    gate, verdicts = GateView(objections, judged.reason, approver, 0), (Verdict(COMMIT, True, "Fine", ()),)
+    gate, verdicts = (
+        GateView(objections, judged.reason, approver, 0, judged.state),
+        (Verdict(COMMIT, True, "Fine", ()),),
+    )
     ticket = stock.ticket(1, publication=published(2), gate=gate, verdicts=verdicts)
     assert [item["state"] for item in detail.checklist(ticket)] == ["met", "met", *states.split()]
 

@@ -63,7 +63,7 @@ def test_a_broken_file_and_a_damaged_store_hide_no_other_check(desk):
     desk.state.mkdir()
     (desk.state / "towline.db").write_bytes(junk := b"not a database" * 100)
     desk.monkeypatch.setattr("towline.agents.opencode.program.OLDEST", (99,))
-    found = desk.findings(code=1)
+    found = desk.findings(code=2)
     assert [check for check, each in found.items() if each["status"] == "failed"] == ["settings", "store", "agent"]
     assert "npm install" in found["agent"]["remedy"] and found["sandbox"]["status"] == "ok"
     assert (desk.state / "towline.db").read_bytes() == junk

@@ -1,6 +1,7 @@
 """Branch rules, refusals and odd replies from the forge."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.stories.puppet import Held, act
 from tests.stories.world import until
@@ -163,3 +164,14 @@ def test_a_merge_queue_is_waited_for_and_a_rename_loses_nothing(new_world):
     assert len(world.api(f"GET /repos/acme/gadgets/issues/{number}/comments")) == 6
     until("the notice", lambda: "acme/gadgets" in world.log())
     assert world.log().count("acme/gadgets") == 1
+
+
+def test_solve_opens_a_new_issue_and_sees_it_to_the_merge_with_no_daemon(new_world):
+    world = new_world(account="maint")
+    with ThreadPoolExecutor() as pool:
+        shown = pool.submit(world.cli, "solve", "--new", "Add a note\nAny will do.", "--config", "towline.toml")
+        until("the issue", lambda: shown.done() or world.api("GET ~/pulls"))
+        world.ci(pull := world.ready(1))
+        world.comment(pull["number"], "/merge")
+        assert "Merged #2" in shown.result()
+    assert world.api("GET ~/issues/1")["title"] == "Add a note"

@@ -60,7 +60,7 @@ def run(
         running.until_signalled(running.daemon(files, bind.strip(), port, slots, poll, host_name))
 
 
-def solve(issue: str, /, *, config: Path | None = None) -> None:
+def solve(issue: str, /, *, config: Path | None = None, new: Switch = False) -> None:
     """Take one issue as far as it can go, with live progress. A daemon that is running does the work.
 
     Parameters
@@ -69,8 +69,10 @@ def solve(issue: str, /, *, config: Path | None = None) -> None:
         Its URL, or owner/repo#12, or its number in this checkout's repository.
     config
         The repository's towline.toml. Default: this checkout's, or else the registered one.
+    new
+        ISSUE is the text of an issue to open, its first line the title. Waits for your approval, up to the merge.
     """
     from towline.cli import running, solving
 
-    if not running.until_signalled(solving.solve(issue, config)):
+    if not running.until_signalled(solving.solve(issue, config, new=new)):
         raise Refusal("Interrupted. Nothing is lost: `towline solve` or `towline run` carries on.")

@@ -115,8 +115,7 @@ def doctor(
     from towline.cli.setting_up_terminal import examine
     from towline.settings.load import find_config
 
-    if not asyncio.run(examine(config or find_config(Path.cwd()), trial=trial, as_json=as_json)):
-        sys.exit(1)
+    sys.exit(asyncio.run(examine(config or find_config(Path.cwd()), trial=trial, as_json=as_json)))
 
 
 @labels.command

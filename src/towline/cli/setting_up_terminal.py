@@ -82,15 +82,15 @@ async def set_up(
     settings = await Initializer(Document(config), terminal, Home.find()).run(given, preset, actions=actions)
     if trial is None and (settings.work.setup or settings.work.checks):
         trial = terminal.confirm("Try the set-up and the checks on the base now? It calls no model")
-    is_well = await examine(config, trial=True, as_json=False) if trial else True
+    is_well = not trial or not await examine(config, trial=True, as_json=False)
     steps = "`towline labels sync`" if trial else "`towline doctor --trial`, `towline labels sync`"
     start = "do what is listed above" if actions else "`towline run`"
     terminal.console.print(f"\nNext: {steps}, then {start}, and comment /run on an issue.")
     return is_well
 
 
-async def examine(config: Path, *, trial: bool, as_json: bool) -> bool:
-    """False if a check failed."""
+async def examine(config: Path, *, trial: bool, as_json: bool) -> int:
+    """The exit code: 2 if the settings are bad, 1 if another check failed."""
     terminal, findings = Terminal(asking=False), list[Finding]()
 
     def report(finding: Finding) -> None:
@@ -106,4 +106,4 @@ async def examine(config: Path, *, trial: bool, as_json: bool) -> bool:
         print(json.dumps({"ok": not counts["failed"], "findings": [asdict(finding) for finding in findings]}))
     else:
         terminal.console.print(f"\n{counts['ok']} fine, {counts['warning']} to consider, {counts['failed']} to mend.")
-    return not counts["failed"]
+    return max((2 if each.check == "settings" else 1 for each in findings if each.status == "failed"), default=0)

@@ -11,6 +11,7 @@ from towline.cli.showing import standing
 from towline.cli.terminal import Styled, clock, dim, line
 from towline.client import Client, NotRunning, address_of
 from towline.errors import BadSetup, Refusal
+from towline.forge import Forges
 from towline.home import Home
 from towline.operations.inventory import registered_configs
 from towline.operations.keys import parse_key
@@ -42,8 +43,20 @@ def config_for(repo: str | None, given: Path | None, home: Home) -> tuple[str, P
     return repo, registered
 
 
-async def solve(issue: str, given: Path | None) -> None:
-    home, (repo, number) = Home.find(), parse_key(issue)
+async def _open_issue(text: str, given: Path | None, home: Home) -> str:
+    title, _, body = text.strip().partition("\n")
+    if not title:
+        raise BadSetup("With --new, give the issue's text. Its first line is the title.")
+    repo, config = config_for(None, given, home)
+    async with Forges() as forges:
+        issue = await forges.open(load(config)).create_issue(title, body.strip())
+    line(f"Opened {issue.url}")
+    return f"{repo}#{issue.number}"
+
+
+async def solve(issue: str, given: Path | None, *, new: bool = False) -> None:
+    home = Home.find()
+    repo, number = parse_key(await _open_issue(issue, given, home) if new else issue)
     if address_of(home):
         if given:
             repo, _ = config_for(repo, given, home)
@@ -51,20 +64,21 @@ async def solve(issue: str, given: Path | None) -> None:
             # Outside a checkout, a daemon that serves one repository knows which is meant.
             with suppress(BadSetup):
                 repo, _ = config_for(None, None, home)
-        return _conclude(await _follow(home, f"{repo or ''}#{number}"))
+        return _conclude(await _follow(home, f"{repo or ''}#{number}", patient=new))
     repo, config = config_for(repo, given, home)
     set_up_log(logging.WARNING)
     async with started([config], "127.0.0.1", 0, slots=SLOTS, scheduling=False) as (engine, _):
-        ticket = await _follow(home, f"{repo}#{number}")
+        ticket = await _follow(home, f"{repo}#{number}", patient=new)
         await engine.drain(ticket["key"])
     return _conclude(ticket)
 
 
-def _is_at_rest(ticket: TicketRow) -> bool:
-    return not ticket["live"] or ticket["needs_person"] or ticket["status"] == "watching"
+def _is_at_rest(ticket: TicketRow, *, patient: bool) -> bool:
+    needs_person = ticket["needs_person"] and not (patient and ticket["status"] == "waiting")
+    return not ticket["live"] or needs_person or ticket["status"] == "watching"
 
 
-async def _follow(home: Home, issue: str) -> TicketRow:
+async def _follow(home: Home, issue: str, *, patient: bool) -> TicketRow:
     async with Client(home) as client, aclosing(client.events()) as events:
         await anext(events)
         ticket: TicketRow = await client.start(issue)
@@ -75,7 +89,7 @@ async def _follow(home: Home, issue: str) -> TicketRow:
             if (now := (ticket["phase"], ticket["reason"])) != said and (ticket["status"] != "queued" or not said):
                 said, when = now, dim(clock(time.time(), "%H:%M:%S"))
                 line(when, Styled(f"{ticket['phase']:<12}", standing(ticket).style or "bold"), ticket["reason"])
-            if _is_at_rest(ticket):
+            if _is_at_rest(ticket, patient=patient):
                 if url := (await client.ticket(key))["pr_url"]:
                     line(url)
                 return ticket

@@ -29,5 +29,8 @@ class Health:
     def error(self, repo: str) -> str | None:
         return "; ".join(self._errors[repo].values()) or None
 
+    def errors_of(self, part: str) -> dict[str, str]:
+        return {repo: errors[part] for repo, errors in self._errors.items() if part in errors}
+
     def error_of(self, repo: str, part: str) -> str | None:
         return self._errors[repo].get(part)

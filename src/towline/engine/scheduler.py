@@ -33,6 +33,8 @@ class Scheduler:
         self._defined: dict[str, tuple[Settings, dict[str, Schedule]]] = {}
         self._running: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._scans: dict[str, tuple[float | None, str | None]] = {}
+        self.failed: dict[tuple[str, str], str] = {}
+        """The jobs whose last run on this host failed, by repository and name."""
         self._cleaning = asyncio.Lock()
         self._cleaned_at = time.time()
         """The end of the latest clean-up that this host has heard of."""
@@ -105,9 +107,11 @@ class Scheduler:
             async with self._engine.lease.holding(f"job {site.name} {name}"):
                 memory.result = await self._perform(site, settings, name, memory, remember)
             log.info(memory.result, repo=site.name, job=name)
+            self.failed.pop((site.name, name), None)
         except Exception as error:
-            memory.result, columns = None, {"failures": row.failures + 1, "error": explain(error)}
-            log.warning("job failed", repo=site.name, job=name, cause=columns["error"])
+            self.failed[site.name, name] = cause = explain(error)
+            memory.result, columns = None, {"failures": row.failures + 1, "error": cause}
+            log.warning("job failed", repo=site.name, job=name, cause=cause)
             # The poller does the trying again of a scan.
             retry_at = None if name == SCAN else time.time() + retry_wait(row.failures, error)
         now = time.time()

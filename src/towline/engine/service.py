@@ -42,8 +42,10 @@ async def serving(
 
     Without `polling`, scans and jobs are left to the caller. `prepare` sees each repository before any work starts.
     """
-    if len(configs) == 1:
-        load(configs[0])
+    for config in configs:
+        # Among several, a broken file may be mended while the others are served. A missing one is a slip of the hand.
+        if len(configs) == 1 or not config.exists():
+            load(config)
     with own(home) as host:
         database = database or Database(home.database_url)
         migrate(database)

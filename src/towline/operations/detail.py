@@ -71,7 +71,7 @@ def checklist(ticket: Ticket) -> Iterator[GateItem]:
     if gate is None:
         yield {"state": "pending", "text": "CI and the rules for merging have not been weighed yet"}
         return
-    is_green, is_red = gate.ci == "CI is green", gate.ci.startswith("CI failed")
+    is_green, is_red = gate.ci_state == "green", gate.ci_state == "red"
     if gate.ci not in gate.objections:
         yield {"state": "met" if is_green else "unmet" if is_red else "pending", "text": gate.ci}
     for objection in gate.objections:

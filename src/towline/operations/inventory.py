@@ -13,6 +13,8 @@ from towline.errors import BadSetup
 from towline.home import Home
 from towline.operations.views import reading
 from towline.settings.load import FILE_NAME, load
+from towline.settings.model import ForgeSettings, Settings
+from towline.settings.remote import is_committed, origin_of
 from towline.store import repositories
 from towline.store.database import Database
 from towline.store.migrating import migrate
@@ -47,6 +49,19 @@ def _configs(root: Path, home: Home, notes: list[str]) -> Iterator[Path]:
         notes.append(f"Stopped after {MAX_FOLDERS:,} folders. Give a narrower one to find the rest.")
 
 
+def _vetted(config: Path) -> Settings:
+    """A file that came with a clone may be anyone's. It must not choose where the token goes, or what runs here."""
+    settings, origin = load(config), origin_of(config.parent)
+    is_plain = settings.forge.api_url == ForgeSettings().api_url and not settings.notice
+    # Towline serves only what its token can push to, so a plain file for its own origin is a maintainer's.
+    if is_committed(config) and not (is_plain and origin and origin.repo == settings.repo):
+        raise BadSetup(
+            f"Left {config} out, as it came with the clone and names a forge, a repository or a command of its own. "
+            "If you trust it, run `towline init` there."
+        )
+    return settings
+
+
 def _register(connection: Connection, repo: str, config: Path, found: Discovery) -> None:
     known = next((Path(row.config) for row in repositories.registered(connection) if row.name == repo), None)
     if known is None or not os.access(known, os.F_OK):
@@ -65,7 +80,7 @@ def discover(home: Home, root: Path) -> Discovery:
     found, named = Discovery(), []
     for config in _configs(root, home, found.notes):
         try:
-            named.append((load(config).repo, config))
+            named.append((_vetted(config).repo, config))
         except BadSetup as error:
             found.notes.append(str(error))
     if not named:

@@ -26,6 +26,7 @@ _IN_TOML_WORDS = {
     "path_type": "should be a path, in quotes",
     "bool_type": "should be true or false",
     "bool_parsing": "should be true or false",
+    "float_parsing": "should be a plain number, with no unit; times are in seconds unless the key says otherwise",
     "too_short": "should not be empty",
 }
 

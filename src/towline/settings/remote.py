@@ -57,6 +57,10 @@ def checkout_root(folder: Path) -> Path | None:
     return Path(root) if root else None
 
 
+def is_committed(file: Path) -> bool:
+    return _git(file.parent, "-c", "core.fsmonitor=false", "ls-files", "--error-unmatch", "--", file.name) is not None
+
+
 def origin_of(folder: Path) -> Remote | None:
     url = _git(folder, "remote", "get-url", "origin")
     return parse_remote(url) if url else None
