@@ -127,6 +127,14 @@ def test_a_host_that_no_longer_serves_a_repository_gives_up_its_tickets_once_ano
     assert hosts.stranded(connection, "a/x") == [1]
 
 
+def test_a_host_that_waits_for_a_hold_goes_before_the_one_that_had_it(connection):
+    assert hosts.take(connection, "merge", "one", "a") and not hosts.take(connection, "merge", "two", "b")
+    hosts.give_back(connection, "a")
+    assert not hosts.take(connection, "merge", "one", "c") and hosts.take(connection, "merge", "two", "b")
+    hosts.give_back(connection, "b")
+    assert hosts.take(connection, "merge", "one", "c")
+
+
 def test_a_host_that_renews_at_the_last_moment_is_not_retired(connection):
     hosts.join(connection, "one", "", "term", 30)
     (seen,) = hosts.members(connection)

@@ -142,4 +142,4 @@ class Lease:
                     await asyncio.sleep(TURN_WAIT)
                 yield
             finally:
-                self._spawn(through_outages(partial(self._database.write, hosts.give_back, name, token)))
+                self._spawn(through_outages(partial(self._database.write, hosts.give_back, token)))

@@ -53,14 +53,20 @@ def let_go(connection: Connection, host: str) -> None:
 
 
 def take(connection: Connection, name: str, host: str, token: str) -> bool:
-    if connection.scalar(select(hold.c.host).where(hold.c.name == name)) not in (None, host):
+    """The first host to find it held is next, or a busy host would take it again each time before any other could."""
+    queue = f"next {name}"
+    holders = dict(connection.execute(select(hold.c.name, hold.c.host).where(hold.c.name.in_([name, queue]))).all())
+    if holders.get(queue, host) != host:
         return False
-    upsert(connection, hold, [{"name": name, "host": host, "token": token}])
-    return True
+    is_free = holders.get(name, host) == host
+    if is_free and queue in holders:
+        connection.execute(delete(hold).where(hold.c.name == queue))
+    upsert(connection, hold, [{"name": name if is_free else queue, "host": host, "token": token}])
+    return is_free
 
 
-def give_back(connection: Connection, name: str, token: str) -> None:
-    connection.execute(delete(hold).where(hold.c.name == name, hold.c.token == token))
+def give_back(connection: Connection, token: str) -> None:
+    connection.execute(delete(hold).where(hold.c.token == token))
 
 
 def pollers(connection: Connection) -> dict[str, str | None]:
