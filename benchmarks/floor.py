@@ -60,6 +60,7 @@ class Floor:
             model, program = self.stage.model, Path(parts.need("opencode")).resolve()
             config = model.opencode_config() | {"snapshots": False, "agents": {"title": {"disabled": True}}}
             env = model.environment(Path("/tmp")) | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+            env |= {f"OPENCODE_DISABLE_{part}": "1" for part in ("AUTOUPDATE", "FILEWATCHER", "CLAUDE_CODE")}
             options = ["--share-net", "--ro-bind", program, program]
             done = self.confined(tree, [program, "run", "--standalone"], prompt, env, options)
         assert '"decision"' in done.stdout, done
