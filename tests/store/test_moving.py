@@ -36,6 +36,6 @@ def test_everything_moves_and_the_home_keeps_its_tickets(connect, postgres, tmp_
 def test_a_repository_that_the_target_has_already_stops_the_move(connect, postgres, tmp_path):
     source = sample.load(connect(f"sqlite:///{tmp_path}/towline.db"))
     before = content(target := sample.load(connect(postgres.new_database())))
-    with pytest.raises(Refusal, match="already has acme/widgets"):
+    with pytest.raises(Refusal, match="already has acme/gadgets, acme/widgets"):
         move(source, target, HOST)
     assert content(target) == before and source.revision()

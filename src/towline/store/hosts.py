@@ -58,7 +58,7 @@ def take(connection: Connection, name: str, host: str, token: str) -> bool:
     holders = dict(connection.execute(select(hold.c.name, hold.c.host).where(hold.c.name.in_([name, queue]))).all())
     if holders.get(queue, host) != host:
         return False
-    is_free = holders.get(name, host) == host
+    is_free: bool = holders.get(name, host) == host
     if is_free and queue in holders:
         connection.execute(delete(hold).where(hold.c.name == queue))
     upsert(connection, hold, [{"name": name if is_free else queue, "host": host, "token": token}])
