@@ -103,6 +103,9 @@ def advance(move: Move, seen: Observed) -> None:
     if seen.children is None:
         move.wants_look = True
         return
+    if isinstance(seen.children, str):
+        move.block(seen.children)
+        return
     members = tuple(child for child in seen.children if child.member)
     problems = dict(_problems(move, seen.children))
     if news := [
@@ -166,7 +169,7 @@ def _sum_up(move: Move) -> None:
     lines = move.ticket.children
     left = [line for line in lines if line.state != "done"]
     if not lines:
-        move.block("The batch has no children. List them as `- [ ] #12`, or add sub-issues, and say `/orchestrate`")
+        move.block("The batch has no children. List them as `- [ ] #12`, or add sub-issues")
     elif not left:
         move.start(Conclude("completed", f"All {len(lines)} children are done"))
     else:

@@ -56,8 +56,8 @@ class Observed:
     pull: PullFacts | None = None
     edits: tuple[Edit, ...] = ()
     """Read only when a request could start work."""
-    children: tuple[Child, ...] | None = None
-    """Read only for a batch."""
+    children: tuple[Child, ...] | str | None = None
+    """Read only for a batch. A text says why its list cannot be used."""
     batch_is_over: bool = False
     """The batch that claimed this issue has ended, or lists it no longer."""
     batch_holds: bool = False

@@ -60,7 +60,7 @@ def _objection(
     if isinstance(command, commands.Orchestrate):
         if issue.is_pull or (ticket.is_taken_up and ticket.job != "batch"):
             return "`/orchestrate` works on an issue that lists other issues, and that I am not working on."
-    elif is_master:
+    elif is_master and not (is_stalled and isinstance(command, commands.Run) and not command.reset):
         return "This issue is a batch. `/orchestrate` works through its children."
     elif (
         ticket.origin.master is not None

@@ -10,10 +10,11 @@ from towline.core.labels import MASTER
 from towline.core.records import Progress
 from towline.core.stances import Finished
 from towline.core.starting import ADOPTED
-from towline.core.tasklist import read_tasks, tick
+from towline.core.tasklist import Task, read_tasks, tick
 from towline.core.ticket import Ticket
 from towline.effects.context import Context
 from towline.effects.site import Site
+from towline.errors import Refusal
 from towline.forge.protocol import Gone
 from towline.store import tickets
 
@@ -24,7 +25,12 @@ async def with_batch(site: Site, ticket: Ticket, seen: Observed) -> Observed:
     """Adds a master's children, or how a child stands in its batch."""
     if ticket.job == "batch" and ticket.is_live:
         listing = seen.issue.body if world.follows_edits(ticket, seen, site.policy) else ticket.brief.body
-        seen = replace(seen, children=await _read_children(site, ticket.number, listing))
+        try:
+            tasks = await asyncio.to_thread(read_tasks, listing, site.name)
+        except Refusal as refusal:
+            seen = replace(seen, children=str(refusal))
+        else:
+            seen = replace(seen, children=await _read_children(site, ticket.number, tasks))
     if ticket.origin.master is not None:
         line = await _line_of(site, ticket)
         seen = replace(seen, batch_is_over=line is None, batch_holds=line is not None and line.state == "held")
@@ -38,8 +44,8 @@ async def _line_of(site: Site, ticket: Ticket) -> Progress | None:
     return next((line for line in lines if line.name == f"#{ticket.number}"), None)
 
 
-async def _read_children(site: Site, master: int, listing: str) -> tuple[Child, ...]:
-    listed = {task.key: Child(task.key, task.after, task.ticked) for task in read_tasks(listing, site.name)}
+async def _read_children(site: Site, master: int, tasks: tuple[Task, ...]) -> tuple[Child, ...]:
+    listed = {task.key: Child(task.key, task.after, task.ticked) for task in tasks}
     attached = {key: Child(key, listed=False) for key in await site.forge.sub_issues(master) if key not in listed}
     members = await _complete(site, master, [*listed.values(), *attached.values()])
     outside = {key for child in members for key in child.after} - listed.keys() - attached.keys()
