@@ -9,6 +9,7 @@ from towline.core.steps import Conclude, Diagnose, Merge, Rerun
 from towline.effects import wiki
 from towline.effects.context import Context
 from towline.effects.ensuring import ensure_comment
+from towline.effects.overlapping import side_by_side
 from towline.errors import Refusal
 from towline.text.secrets import scrub
 from towline.text.shorten import excerpt
@@ -41,12 +42,13 @@ async def merge(context: Context, step: Merge) -> Done | NotMerged | BranchMoved
     async with site.merging:
         await site.forge.ready_to_write()
         # `core` withdraws the merge if these last facts no longer allow it.
-        await context.loop.look_now(site, ticket.number)
+        last_look = context.loop.look_now(site, ticket.number)
+        if ticket.work.wiki:
+            await last_look
+            return await wiki.push(context, step.commit) if await context.is_current() else Interrupted()
+        _, pull = await side_by_side(last_look, site.forge.pull(number))
         if not await context.is_current():
             return Interrupted()
-        if ticket.work.wiki:
-            return await wiki.push(context, step.commit)
-        pull = await site.forge.pull(number)
         declined = None
         if pull.state == "open":
             title = f"{messages.plain(pull.title)} (#{number})"

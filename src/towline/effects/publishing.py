@@ -12,6 +12,7 @@ from towline.core.verifying import lacks_demonstration
 from towline.effects import wiki
 from towline.effects.context import Context
 from towline.effects.ensuring import ensure_comment
+from towline.effects.overlapping import side_by_side
 from towline.errors import Outage, Problem
 from towline.text import markers
 
@@ -35,10 +36,10 @@ async def publish(context: Context, proof: Proof) -> Publication | BranchMoved:
         return Publication(pull.number, pull.url, proof, 0)
 
     numbers = (ticket.number, pull.number) if pull else (ticket.number,)
-    threads = await asyncio.gather(*map(site.forge.comments, numbers))
+    reading, is_new = asyncio.gather(*map(site.forge.comments, numbers)), pull is None
+    threads, pull = (await reading, pull) if pull else await side_by_side(reading, _open(context, proof))
     after_comment = max((comment.id for thread in threads for comment in thread), default=0)
-    is_new = pull is None
-    pull = await _caught_up(context, pull or await _open(context, proof), proof.commit)
+    pull = await _caught_up(context, pull, proof.commit)
     if pull is None:
         return BranchMoved()
     if not is_new:

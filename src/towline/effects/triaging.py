@@ -13,6 +13,7 @@ from towline.core.starting import ADDENDUM
 from towline.effects.context import Context
 from towline.effects.ensuring import ensure_comment
 from towline.effects.observing import observe
+from towline.effects.overlapping import side_by_side
 from towline.effects.showing import put_labels, take_off_label
 from towline.store import repositories
 from towline.text import markers
@@ -50,13 +51,13 @@ async def post_triage(context: Context, report: TriageReport) -> Done:
     areas = [area.removeprefix("area/") for area in areas]
     key = f"{ticket.post_key(0)}-triage-{ticket.spend.runs}"
     body = context.message("triage", key, report=report, areas=areas, author=ticket.brief.author.login)
-    await ensure_comment(context, ticket.number, body, key)
+    posting = ensure_comment(context, ticket.number, body, key)
+    if report.decision in ("duplicate", "refuse"):
+        await posting
+    else:
+        await side_by_side(posting, _label(context, report.kind, areas), _add_addendum(context, report, areas))
     if report.decision == "duplicate":
         await site.forge.close_issue(ticket.number, "duplicate")
-    elif report.decision != "refuse":
-        await _label(context, report.kind, areas)
-        if site.settings.triage.addendum:
-            await _add_addendum(context, report, areas)
     return Done()
 
 
@@ -74,6 +75,8 @@ async def _label(context: Context, kind: str | None, areas: list[str]) -> None:
 
 
 async def _add_addendum(context: Context, report: TriageReport, areas: list[str]) -> None:
+    if not context.site.settings.triage.addendum:
+        return None
     forge, number = context.site.forge, context.ticket.number
     content = messages.render("addendum", report=report, areas=areas, date=time.strftime("%Y-%m-%d", time.gmtime()))
     body = (await forge.issue(number)).body
