@@ -65,8 +65,6 @@ def test_a_batchs_size_and_nesting(world):
 def test_unconfined_no_strangers_text_or_code_is_taken(new_world):
     ran = (world := new_world(config={"sandbox": {"enabled": False}, "triage": {"auto": True}})).dir / "ran"
     world.configure({"work": {"setup": [["sh", "-c", f"test ! -e forked.txt || touch {ran}"]]}})
-    for state in ("blocked", "in-progress"):  # GitHub's description of a pull request allows no label without one.
-        world.api("POST ~/labels", {"name": f"agent/{state}", "color": "cccccc", "description": state})
     world.start().api("POST ~/forks", user="guest")
     world.api.push("fork", {"forked.txt": "x\n"}, onto=world.api.fetch("main"), user="guest", repo="guest/widgets")
     fork = world.api("POST ~/pulls", {"title": "Fork", "head": "guest:fork", "base": "main"}, "guest")["number"]

@@ -47,7 +47,7 @@ def label(call: Call, label: Label, repo: Repo | None = None) -> Json:
         "url": f"{api_url(call, repo or call.repo)}/labels/{quote(label.name, errors='replace')}",
         "name": label.name,
         "color": label.color,
-        "description": label.description,
+        "description": label.description or "",
         "default": False,
         "archived_at": None,
         "archived_by": None,
