@@ -1,6 +1,7 @@
 """Checks all that a repository needs, before anything is stored or spent."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 
 import structlog
@@ -21,6 +22,13 @@ from towline.workspace import Mirror
 log = structlog.get_logger()
 
 
+def new_sandbox(home: Home, config: Path, settings: Settings, tokens: Sequence[str] = ()) -> Sandbox:
+    """It hides Towline's home, the operator's checkout and the key files."""
+    checkout = [config.parent] if (config.parent / ".git").exists() else []
+    keys = [path for path in (settings.forge.app_key, settings.work.signing_key) if path]
+    return Sandbox(settings.sandbox, [home.path, *checkout, *keys], tokens)
+
+
 class Opener:
     def __init__(self, home: Home, database: Database, forges: Forges) -> None:
         self._home, self._database, self._forges = home, database, forges
@@ -36,11 +44,7 @@ class Opener:
 
     async def sandbox_for(self, config: Path, settings: Settings, forge: Forge | None = None) -> Sandbox:
         """A sandbox that works, in which each of the configured agents can start."""
-        checkout = [config.parent] if (config.parent / ".git").exists() else []
-        keys = [path for path in (settings.forge.app_key, settings.work.signing_key) if path]
-        sandbox = Sandbox(
-            settings.sandbox, [self._home.path, *checkout, *keys], [await forge.git_token()] if forge else []
-        )
+        sandbox = new_sandbox(self._home, config, settings, [await forge.git_token()] if forge else [])
         await sandbox.probe()
         for choice in {settings.agent_for(role, route) for role in ROLES for route in (None, *settings.routes)}:
             await self.agents.check(choice, sandbox)

@@ -24,15 +24,21 @@ def migrate(database: Database) -> None:
         command.upgrade(config, "head")
 
 
-def _prepare_file(database: Database, found: str | None) -> None:
+def check_file(database: Database) -> None:
     assert database.file
     with closing(sqlite3.connect(database.file)) as connection:
         try:
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         except sqlite3.DatabaseError as error:
             verdict = str(error)
-        if verdict != "ok":
-            raise database.damaged(verdict.splitlines()[-1])
+    if verdict != "ok":
+        raise database.damaged(verdict.splitlines()[-1])
+
+
+def _prepare_file(database: Database, found: str | None) -> None:
+    assert database.file
+    check_file(database)
+    with closing(sqlite3.connect(database.file)) as connection:
         if found not in (None, REVISIONS[-1]):
             with closing(sqlite3.connect(database.file.with_suffix(f".{found}.backup"))) as backup:
                 connection.backup(backup)

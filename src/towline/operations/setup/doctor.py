@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from towline.engine.opening import new_sandbox
 from towline.errors import Problem
 from towline.forge import Forges
 from towline.forge.protocol import Forge
@@ -57,9 +58,7 @@ class Doctor:
                     )
 
     async def _examine_the_sandbox(self, settings: Settings) -> Sandbox | None:
-        checkout = [self.config.parent] if (self.config.parent / ".git").exists() else []
-        keys = [path for path in (settings.forge.app_key, settings.work.signing_key) if path]
-        sandbox = Sandbox(settings.sandbox, [self.home.path, *checkout, *keys])
+        sandbox = new_sandbox(self.home, self.config, settings)
         if not self._note(await machine.confinement(sandbox)):
             return None
         async for finding in machine.agents(self.home, settings, sandbox):

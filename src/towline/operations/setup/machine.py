@@ -3,11 +3,9 @@
 import os
 import re
 import shutil
-import sqlite3
 import subprocess
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import closing
 
 from towline.agents import Agents
 from towline.agents.launch import EXPOSED
@@ -18,6 +16,7 @@ from towline.operations.setup.findings import Finding, from_problem
 from towline.sandbox import Job, Sandbox, diagnosis
 from towline.settings.model import ROLES, AgentChoice, Settings, WorkSettings
 from towline.store.database import Database
+from towline.store.migrating import check_file
 
 OLDEST_GIT = (2, 38)
 
@@ -48,14 +47,9 @@ def store(home: Home) -> Finding:
         if database.revision() is None:
             return Finding("store", "ok", "nothing stored yet; no daemon is running")
         if database.file:
-            with closing(sqlite3.connect(database.file)) as file:
-                (verdict,) = file.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict != "ok":
-                raise database.damaged(verdict.splitlines()[-1])
+            check_file(database)
         with database.transaction() as connection:
             heard = beats(connection.exec_driver_sql, home, time.time())
-    except sqlite3.DatabaseError as error:
-        return from_problem("store", database.damaged(str(error)), "")
     except Problem as problem:
         return from_problem("store", problem, "Check TOWLINE_HOME and TOWLINE_DATABASE_URL.")
     daemon = "a" if any(beat.state == "running" for beat in heard) else "no"
