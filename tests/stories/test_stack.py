@@ -19,7 +19,9 @@ def test_each_acp_agent_takes_an_issue_to_the_merge_under_another_vendors_review
         need(shutil.which(program, path=AGENTS_PATH) or program)
     routes = {f"@{preset}": {"driver": "acp", "preset": preset} for preset in PROGRAMS}
     config = {"routes": routes, "agent": {"review": {"driver": "opencode"}}}
-    world = new_world(model=playing(lambda prompt: writing(prompt.partition("It should read ")[2].split()[0])), config=config)
+    world = new_world(
+        model=playing(lambda prompt: writing(prompt.partition("It should read ")[2].split()[0])), config=config
+    )
     world.start(PATH=AGENTS_PATH)
     for preset, family in (("claude", "claude"), ("codex", "gpt"), ("gemini", "gemini")):
         world.model.requests.clear()
