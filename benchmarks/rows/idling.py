@@ -84,6 +84,8 @@ def many_repositories(folder):
         with stage.database.transaction() as connection:
             model = tickets.get(connection, f"acme/widgets#{number}")
         configs = _copy_everywhere(stage, model)
+        # Whatever moved in the minute before a start is news, and is read at once.
+        stage.api("POST /_stand-in/clock", {"seconds": 120})
         stage.forget_traffic()
         began = time.monotonic()
         stage.start(*configs)
