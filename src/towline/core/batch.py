@@ -153,7 +153,8 @@ def _advance_child(move: Move, child: Child, settled: set[str], problem: str | N
     awaited = [_short(key, repo) for key in child.after if key not in settled]
     may_start = not awaited and child.adopted and not child.taken_up and child.status != "closed"
     starts = may_start and move.first_time(f"batch:start:{child.key}")
-    if starts or (child.master is None and child.open and move.first_time(f"batch:claim:{child.key}")):
+    claims = child.master is None and child.open and move.first_time(f"batch:claim:{child.key}")
+    if starts or claims:
         move.send(Assign(int(child.key.rpartition("#")[2]), move.ticket.brief.requester, start=starts))
     if child.taken_up or (child.status in ("finished", "closed") and not starts and not awaited):
         is_stuck = child.status in ("blocked", "failed", "watching", "finished", "closed")

@@ -16,7 +16,7 @@ from towline.effects.context import Context
 from towline.effects.site import Site
 from towline.errors import Refusal
 from towline.forge.protocol import Gone
-from towline.store import tickets
+from towline.store import outbox, tickets
 
 A_BATCH = "it is a batch itself, and counts as done once it is closed"
 
@@ -30,7 +30,7 @@ async def with_batch(site: Site, ticket: Ticket, seen: Observed) -> Observed:
         except Refusal as refusal:
             seen = replace(seen, children=str(refusal))
         else:
-            seen = replace(seen, children=await _read_children(site, ticket.number, tasks))
+            seen = replace(seen, children=await _read_children(site, ticket, tasks))
     if ticket.origin.master is not None:
         line = await _line_of(site, ticket)
         seen = replace(seen, batch_is_over=line is None, batch_holds=line is not None and line.state == "held")
@@ -44,39 +44,46 @@ async def _line_of(site: Site, ticket: Ticket) -> Progress | None:
     return next((line for line in lines if line.name == f"#{ticket.number}"), None)
 
 
-async def _read_children(site: Site, master: int, tasks: tuple[Task, ...]) -> tuple[Child, ...]:
+async def _read_children(site: Site, master: Ticket, tasks: tuple[Task, ...]) -> tuple[Child, ...]:
     listed = {task.key: Child(task.key, task.after, task.ticked) for task in tasks}
-    attached = {key: Child(key, listed=False) for key in await site.forge.sub_issues(master) if key not in listed}
+    attached = {
+        key: Child(key, listed=False) for key in await site.forge.sub_issues(master.number) if key not in listed
+    }
     members = await _complete(site, master, [*listed.values(), *attached.values()])
     outside = {key for child in members for key in child.after} - listed.keys() - attached.keys()
     return (*members, *await _complete(site, master, [Child(key, member=False) for key in sorted(outside)]))
 
 
-async def _complete(site: Site, master: int, children: list[Child]) -> list[Child]:
+async def _complete(site: Site, master: Ticket, children: list[Child]) -> list[Child]:
     stored = await site.database.read(tickets.get_many, [child.key for child in children])
     return await asyncio.gather(*(_complete_one(site, master, child, stored.get(child.key)) for child in children))
 
 
-async def _complete_one(site: Site, master: int, child: Child, ticket: Ticket | None) -> Child:
+async def _complete_one(site: Site, master: Ticket, child: Child, ticket: Ticket | None) -> Child:
     repo, _, number = child.key.rpartition("#")
     if repo != site.name or child.ticked:
         return child
     ticket = ticket or Ticket(repo, int(number), born=0)
     reason = ticket.reason if ticket.needs_person or not ticket.is_live else "in progress"
     child = replace(child, status=ticket.status, reason=reason, title=ticket.brief.title, master=ticket.origin.master)
-    if child.master not in (None, master) and await _line_of(site, ticket) is None:
+    if child.master not in (None, master.number) and await _line_of(site, ticket) is None:
         child = replace(child, master=None)
     if ticket.job == "batch" and ticket.is_live and child.member:
         return replace(child, problem=A_BATCH)
     # What merged before this batch claimed it may have been reopened since.
     if (
-        child.master == master
+        child.master == master.number
         and isinstance(ticket.stance, Finished)
         and ticket.stance.ending in ("merged", "completed")
     ):
         return replace(child, succeeded=True)
     if ticket.is_taken_up:
         return replace(child, taken_up=True, adopted=True)
+    is_next = child.master is None and f"batch:start:{child.key}" in master.once
+    if is_next and await site.database.read(outbox.has_any, [site.name], master.key):
+        # It is about to be read and started. Reading it here too would make a batch's requests grow with its square.
+        titles = (line.title for line in master.children if line.name == f"#{number}")
+        return replace(child, title=next(titles, ""), adopted=True)
     return await _from_the_forge(site, child, ticket)
 
 
