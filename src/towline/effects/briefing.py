@@ -12,7 +12,7 @@ from towline.core.steps import AgentStep, Code, Feedback, Note, Plan, Review, Tr
 from towline.core.utterances import OURSELVES, discussion
 from towline.effects import wiki
 from towline.effects.context import Context
-from towline.effects.observing import observe
+from towline.effects.observing import read_talk
 from towline.effects.triaging import similar_issues
 from towline.errors import Refusal
 from towline.text.visible import visible
@@ -50,7 +50,7 @@ def notes_of(step: AgentStep) -> tuple[Note, ...]:
 
 async def _from_forge(context: Context, step: AgentStep) -> tuple[list[Note], tuple[Media, ...], list[str]]:
     site, ticket = context.site, context.ticket
-    seen = await observe(site, ticket)
+    seen = await read_talk(site, ticket)
     heard = list(discussion(ticket, seen, site.policy, with_reporter=isinstance(step, Triage)))
     if isinstance(step, Review):
         return heard, (), []

@@ -65,9 +65,11 @@ async def merge(context: Context, step: Merge) -> Done | NotMerged | BranchMoved
 async def conclude(context: Context, step: Conclude) -> Done:
     forge, ticket = context.site.forge, context.ticket
     key = f"{ticket.post_key(0)}-end-{ticket.round}-{ticket.spend.runs}"
-    await ensure_comment(context, ticket.number, context.message("conclusion", key, step=step), key)
     closes = step.ending in ("merged", "completed", "investigated") and not ticket.brief.is_pull
-    if closes and (await forge.issue(ticket.number)).open:
+    # Read before the comment changes the issue, which would make the read cost quota.
+    closes = closes and (await forge.issue(ticket.number)).open
+    await ensure_comment(context, ticket.number, context.message("conclusion", key, step=step), key)
+    if closes:
         await forge.close_issue(ticket.number, "completed")
     if step.ending == "merged" and ticket.pull:
         await forge.delete_branch(ticket.work.branch, (await forge.pull(ticket.pull)).head)

@@ -56,12 +56,17 @@ async def observe(site: Site, ticket: Ticket) -> Observed:
     return await with_batch(site, ticket, seen)
 
 
-async def _read(site: Site, ticket: Ticket) -> Observed:
+async def read_talk(site: Site, ticket: Ticket) -> Observed:
+    """What has been said, and by whom. It is enough for a prompt, and not for a decision."""
+    return await _with_permissions(site, ticket, await _read(site, ticket, with_ci=False))
+
+
+async def _read(site: Site, ticket: Ticket, *, with_ci: bool = True) -> Observed:
     forge, publication = site.forge, ticket.publication
     # A transferred issue's comments are merely not found. The issue itself says what became of it.
     issue, beside, comments = await side_by_side(
         forge.issue(ticket.number),
-        _read_own_pull(site, ticket) if publication else _just(None),
+        _read_own_pull(site, ticket, with_ci=with_ci and ticket.is_live) if publication else _just(None),
         forge.comments(ticket.number),
     )
     if issue.is_pull:
@@ -72,15 +77,15 @@ async def _read(site: Site, ticket: Ticket) -> Observed:
     return Observed(issue, everything, beside[0] if beside else None, steady_since=site.steady_since)
 
 
-async def _read_own_pull(site: Site, ticket: Ticket) -> tuple[PullFacts, list[Comment]]:
+async def _read_own_pull(site: Site, ticket: Ticket, *, with_ci: bool) -> tuple[PullFacts, list[Comment]]:
     assert ticket.publication
     forge, number, commit = site.forge, ticket.publication.pull, ticket.publication.commit
     if ticket.work.wiki:
         proposal = Pull(number, "", "", GHOST, commit, ticket.work.branch, site.base_of(ticket), mergeability="clean")
         return PullFacts(proposal, commit=commit), []
     facts, rules, comments, inline = await asyncio.gather(
-        read_pull(site, number, commit if ticket.is_live else None),
-        forge.rules(site.base_of(ticket)) if ticket.is_live else _just(BranchRules()),
+        read_pull(site, number, commit if with_ci else None),
+        forge.rules(site.base_of(ticket)) if with_ci else _just(BranchRules()),
         forge.comments(number),
         forge.inline_comments(number),
     )
