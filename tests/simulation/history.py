@@ -257,6 +257,7 @@ class History:
             oracle.observed(event, before, after, was_answered=was_answered)
         elif isinstance(event, events.Order) and not decision.refusal:
             oracle.ordered(event.name)
+            oracle.acts["handed over"] += after.round > before.round
         elif isinstance(event, events.FinishedByHand) and not decision.refusal:
             # The operator has stood in for the next message to that session.
             oracle.ordered("retry")

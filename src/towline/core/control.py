@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from towline.core import approval, attempts, coding, planning, reviewing, verifying
+from towline.core import approval, attempts, coding, labels, planning, reviewing, verifying
 from towline.core.events import FinishedByHand, Observed, Order
 from towline.core.move import Move
 from towline.core.stances import Asking, Blocked, Closed, Failed, Finished, Retrying, Stopping, Watching, Working
@@ -62,6 +62,9 @@ def lose_workspace(move: Move) -> None:
 
 def cancel_round(move: Move) -> None:
     ticket = move.ticket
+    # A cancelled round can still merge, so cancelling must not lift a stop label's block.
+    if isinstance(ticket.stance, Blocked):
+        ticket.once -= {f"label:{name}" for name in labels.STOPPING}
     has_rounds = ticket.job == "change" and ticket.is_taken_up
     move.halt(Watching() if has_rounds else Finished("dropped", "Stopped on request"))
 

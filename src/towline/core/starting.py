@@ -93,6 +93,7 @@ def start_change(move: Move, seen: Observed, requester: Person | None, kind: str
 def start_triage(move: Move, seen: Observed, requester: Person | None) -> None:
     take_up(move, seen, "change", requester)
     move.ticket.work = replace(move.ticket.work, wiki=False)
+    move.ticket.once -= {"rivals"}
     move.start(Triage(session=move.new_session()))
 
 
