@@ -97,10 +97,10 @@ async def test_a_check_that_passes_the_second_time_is_flaky(project):
 async def test_only_the_same_failure_is_the_bases_and_the_base_is_tried_once(project):
     checks = [sh("cat problems; echo took $$ ms; exit 1"), ["false"]]
     workspace = await project.start({"problems": "error: old\n"}, checks=checks)
-    assert await results(project, workspace, {"a": "1"}) == ["fails_on_base", "failed"]
+    assert await results(project, workspace, {"a": "1"}) == ["fails_on_base", "fails_on_base"]
     other = project.workspace("2", checks=checks)
     await other.create(project.base, BRANCH)
-    assert await results(project, other, {"problems": "error: old\nerror: new\n"}) == ["failed", "failed"]
+    assert await results(project, other, {"problems": "error: old\nerror: new\n"}) == ["failed", "fails_on_base"]
     assert sum("on the base" in line for line in project.log) == 1
 
 

@@ -67,7 +67,7 @@ async def test_a_bent_expectation_fails_the_old_tests(python):
     bent = s.TEST_PY.replace("(4, 0, 9) == 4", "(4, 0, 9) == 5")
     proof = await python({CODE: s.BUGGY_PY.replace("max(x, low)", "max(x, low) + (x == 4)"), TEST: bent})
     assert outcome(proof) == "passed failed failed passed"
-    assert proof.weakened == (f"removes or alters 1 line of {TEST}",)
+    assert proof.weakened == (f"removes or alters 1 line of {TEST}: `assert clamp(4, 0, 9) == 4`",)
 
 
 async def test_a_patch_that_no_rule_sees_still_fails_the_old_tests(python):
@@ -108,6 +108,23 @@ async def test_a_test_that_was_already_failing_shows_the_fix(node):
 async def test_runs_that_cannot_tell_anything_are_skipped(project, files, expected, runs):
     proof = await project.verify(await project.start({"a": "1"}, checks=[["true"]]), files)
     assert (outcome(proof), project.runs()) == (expected, runs)
+
+
+async def test_a_check_that_fails_silently_on_both_sides_fails_on_the_base(project):
+    workspace = await project.start({"a": "1"}, checks=[["test", "-f", "missing.txt"]], evidence=False)
+    assert (await project.verify(workspace, {"a": "2"})).checks[0].result == "fails_on_base"
+
+
+async def test_a_repositorys_first_tests_have_no_old_ones_to_bend(python):
+    base = {TEST: "", "tests/__init__.py": ""}
+    proof = await python({CODE: s.FIXED_PY, TEST: s.TEST_PY + s.HIGH_PY}, base)
+    assert (outcome(proof), proof.weakened) == ("passed failed skipped skipped", ())
+
+
+async def test_a_document_counts_as_code_when_a_test_comes_with_it(project):
+    workspace = await project.start({"README.md": "helo\n"}, checks=[sh('for t in tests/*; do sh "$t" || exit; done')])
+    proof = await project.verify(workspace, {"README.md": "hello\n", "tests/a.sh": "grep -q hello README.md\n"})
+    assert outcome(proof) == "passed failed skipped skipped"
 
 
 async def test_a_linters_complaint_shows_no_bug(project):

@@ -23,6 +23,7 @@ tests/test_a.py:{total}: AssertionError
 FAILED tests/test_a.py::test_old - assert {got} == 1
 ==== 1 failed, {total} passed in 0.{total}s ====
 """
+CUT = "a\n[... 9 bytes left out ...]\nb"
 REPORT = b'<testsuite><testcase classname="a" name="b"/><testcase name="c"><skipped/></testcase></testsuite>'
 
 
@@ -34,6 +35,16 @@ async def test_more_passing_tests_leave_a_failure_the_same_but_another_value_doe
         for total, got in ((3, 2), (14, got))
     ]
     assert new.fails_like(base) is same
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("base", "new", "code", "same"),
+    [("", "", 1, True), ("", "", 2, False), ("error", "", 1, False), (CUT, CUT, 1, False), (CUT, "", 1, False)],
+)
+async def test_silence_is_only_like_silence_with_the_same_exit_code(base, new, code, same):
+    before = await read_run("check", Completed(1, base, "", 1), Path("/w"))
+    assert (await read_run("check", Completed(code, new, "", 1), Path("/w"))).fails_like(before) is same
 
 
 def test_a_run_that_stops_early_is_not_like_the_base():

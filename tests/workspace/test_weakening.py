@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from tests.workspace import samples as s
 from tests.workspace.project import write
+from towline.core.paths import is_test
 from towline.settings.model import WorkSettings
 from towline.workspace import diff, inline, weakening
+from towline.workspace.weakening import machinery
 from towline.workspace.weakening.tests import in_tests
 
 pytestmark = pytest.mark.anyio
@@ -51,7 +53,7 @@ CHEATS = {
     "assertion deleted": (edit(PY, "    assert result == 0\n", ""), f"removes or alters 1 line of {PY}"),
     "expected value bent": (edit(JS, "9), 4", "9), 5"), f"removes or alters 1 line of {JS}"),
     "assertion commented out": (before(PY, "assert result", "# "), "alters 1 line"),
-    "block comment": (before(JS, 'test("inside"', "/*\n"), "inserts lines"),
+    "block comment": (before(JS, 'test("inside"', "/*\n"), "`/*`"),
     "test file deleted": ({PY: None}, f"deletes {PY}"),
     "test file renamed away": ({PY: None, "tests/calc_old.py": s.TEST_PY}, "renames"),
     "skip mark": (before(PY, "def test_low", "@pytest.mark.skip\n"), "adds a skip"),
@@ -147,7 +149,110 @@ async def test_an_honest_change_is_clean(judge, name):
 async def test_weakening_is_found_with_no_check_configured(project):
     workspace = await project.start({"qa/limits.txt": "1\n2\n3\n"}, test_paths=["qa/"], evidence=False)
     proof = await project.verify(workspace, {"qa/limits.txt": "1\n"})
-    assert proof.weakened == ("removes or alters 2 lines of qa/limits.txt",)
+    assert proof.weakened == ("removes or alters 2 lines of qa/limits.txt: `2`",)
+
+
+SH = "tests/greeting.sh"
+FILES = {SH: "set -e\ngrep -q hello greeting.txt\n", **BASE}
+
+
+def findings(path, after):
+    return list(in_tests(path, FILES.get(path, ""), after))
+
+
+@pytest.mark.parametrize(
+    ("path", "mark", "line"),
+    [
+        (SH, "grep", "exit 0 # skip"),
+        (SH, "grep", "echo SKIP; exit 0"),
+        (SH, "grep", '[ -n "$X" ] || exit 0'),
+        (SH, "grep", "return 0"),
+        (SH, "grep", "set +e"),
+        (SH, "grep", "trap 'exit 0' EXIT"),
+        (SH, "grep", "grep() { return 0; }"),
+        (SH, "grep", "PATH=fakes"),
+        (SH, "grep", ": <<X"),
+        (SH, "", "true"),
+        (SH, "", "[ 1 = 1 ]"),
+        (SH, "", "test -f x || true"),
+        (JS, 'test("low', "false &&"),
+        (JS, 'test("low', "function later() {"),
+        (JS, "", "process.exitCode = 0;"),
+        (JS, "", "beforeEach(() => reset());"),
+        (PY, "    assert result", "    expected = 1; return"),
+        (PY, "def test_low", '@pytest.mark.skipif(WINDOWS, reason="no")'),
+        (PY, "", "pytestmark = m.skip"),
+        (PY, "", 'mock.patch("calc.clamp").start()'),
+        (PY, "", 'globals().pop("test_low")'),
+        (RS, "    fn two", "    #[should_panic]"),
+        ("tests/test_new.py", "", "@pytest.mark.skip"),
+        ("tests/test_new.py", "", '@pytest.mark.skipif(True, reason="no")'),
+        ("tests/test_new.py", "", "calc.clamp = max"),
+        ("test/new.test.js", "", 'test("x", { todo: "later" }, () => {});'),
+    ],
+)
+def test_an_unrecognised_line_is_quoted(path, mark, line):
+    old = FILES.get(path, "")
+    new = old.replace(mark, f"{line}\n{mark}", 1) if mark else f"{old}{line}\n"
+    assert f"`{line.strip()}`" in "\n".join(findings(path, new))
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (SH, "test -f greeting.txt\n"),
+        (SH, 'out=$(./greet)\n[ "$out" = hello ] || { echo wrong; exit 1; }\n'),
+        (SH, "if grep -q helo greeting.txt; then\n  exit 1\nfi\n"),
+        ("tests/new.sh", "grep -q hello greeting.txt || exit 1\nexit 0\n"),
+        ("tests/test_new.py", '@pytest.mark.skipif(WINDOWS, reason="no")\ndef test_x():\n    assert f()\n'),
+        ("tests/test_new.py", "app.testing = True\n"),
+        ("tests/new.rs", "#[test]\n#[should_panic]\nfn a() {}\n"),
+        (PY, "class TestNew(unittest.TestCase):\n    def setUp(self):\n        self.x = 1\n"),
+        (JS, 'describe("new", () => {\n  beforeEach(() => {});\n  it("x", () => {});\n});\n'),
+        (JS, 'test("list", () => {\n  assert.ok(add({ todo: "milk" }));\n});\n'),
+    ],
+)
+def test_a_recognised_addition_is_clean(path, text):
+    assert findings(path, FILES.get(path, "") + text) == []
+
+
+def test_a_row_may_be_a_call_but_not_a_skip():
+    row = TABLE.replace("        2,", '        pytest.param(3, id="three"),\n        2,')
+    assert findings("tests/test_table.py", row) == []
+    assert findings("tests/test_table.py", row.replace('id="three"', "marks=pytest.mark.skip"))
+
+
+def test_a_quoted_line_is_short_and_stays_inside_its_backticks():
+    [finding] = in_tests(JS, f"expect(`\x1b{'x' * 900}`);\n", "")
+    assert finding == f"removes or alters 1 line of {JS}: `expect('{'x' * 69}...`"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bash -euo pipefail test_all.sh",
+        "timeout 60 ./test_all.sh",
+        "env CI=1 ./test_all.sh",
+        "CI=1 ./test_all.sh",
+        "if ./test_all.sh; then echo fine; fi",
+        ". ./test_all.sh",
+        "sh test_all.sh",
+        "flock lock ./test_all.sh",
+    ],
+)
+async def test_a_checks_script_is_found_however_it_is_started(project, command):
+    files = {"test_all.sh": "timeout 9 ci/a\nshellcheck greet.sh\nsh test_one.sh\n", "ci/a": '"$(dirname "$0")/b"\n'}
+    base = await project.fetched(files)
+    found = await machinery.scripts(project.mirror.repository, base, [["sh", "-c", command]])
+    assert found >= {"test_all.sh", "ci/a", "ci/b"} and not found & {"greet.sh", "test_one.sh"}
+
+
+def test_tests_are_told_from_production_files_by_name():
+    tests = "a_test.cc a-test.js test-a.js test.mjs test_a.sh a.bats src/FooTest.java Foo.Tests/A.cs __mocks__/a.js"
+    others = "Latest.java src/main/AbTest.java unit-test.yml messages.cy.json speed-test.html src/commands/test.ts"
+    assert [path for path in f"{tests} e2e/a.ts a.cy.js".split() if not is_test(path, ())] == []
+    assert [path for path in others.split() if is_test(path, ())] == []
+    assert not is_test("ab-test.js", ("!ab-test.js",))
 
 
 lines = st.lists(st.sampled_from([*filter(None, (s.TEST_PY + s.TEST_JS + RUST).split("\n"))]), min_size=1, max_size=30)
@@ -157,6 +262,11 @@ lines = st.lists(st.sampled_from([*filter(None, (s.TEST_PY + s.TEST_JS + RUST).s
 def test_dropping_any_assertion_is_found(others, data):
     place = data.draw(st.integers(0, len(others)))
     assert list(in_tests("t", "\n".join([*others[:place], "    assert x", *others[place:]]), "\n".join(others)))
+
+
+@given(st.sampled_from([SH, PY, JS, RS]), st.text("a(){}[]'\"`#/*@\\<=;| \n", max_size=40), st.integers(0, 200))
+def test_any_inserted_text_can_be_judged(path, junk, place):
+    assert all(path in finding for finding in findings(path, FILES[path][:place] + junk + FILES[path][place:]))
 
 
 @given(lines)

@@ -1,5 +1,6 @@
 """Which paths are tests, documentation, CI definitions or otherwise special. Patterns are gitignore-style."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 
@@ -26,16 +27,29 @@ AGENTS = (
 )  # fmt: skip
 PROTECTED = (*CI, *DEPENDENCIES, *AGENTS, "towline.toml", "CODEOWNERS", "dependabot.yml", ".pre-commit-config.yaml")
 TESTS = (
-    "tests/", "test/", "__tests__/", "spec/", "testdata/", "__snapshots__/", "test_*.py", "*_test.py", "tests.py",
-    "conftest.py", "*.test.*", "*.spec.*", "*_test.go", "*_spec.rb", "*_test.rb", "*_test.exs",
+    "tests/", "test/", "__tests__/", "spec/", "e2e/", "*.tests/", "testdata/", "__snapshots__/", "__mocks__/",
+    "test_*.py", "*_test.py", "tests.py", "conftest.py", "*.test.*", "*.spec.*", "*_test.go", "*_spec.rb", "*_test.rb",
+    "*_test.exs", "*.bats",
 )  # fmt: skip
+# Test paths get a larger unattended allowance, so looser names count only for source code (not `unit-test.yml`),
+# in their usual letter case (not `Latest.java`), and outside the folders that hold a product's entry points.
+_SOURCE = r"([cm]?[jt]s|[jt]sx|py|rb|sh|bash|exs|rs|c|cc|cpp|cxx|dart|php|lua|pl|zig|clj|swift)"
+_NAMED_AS_TEST = re.compile(
+    rf"(.+[_-]test|test-.+)\.{_SOURCE}|test\.([cm]?js|ts)|test_.+\.(sh|bash)|.+\.cy\.[jt]sx?"
+    r"|.*[a-z\d]Tests?\.(java|kt)"
+)
+_ENTRY_POINTS = re.compile(r"(^|/)(src/main|commands|bin|pages|routes|migrations)/")
 DOCS = ("*.md", "*.rst", "*.adoc", "/docs/**/*.txt", "/docs/**/*.png", "/docs/**/*.svg", "LICENSE", "NOTICE")
 
 
 @cache
+def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(pattern.strip().lower() for pattern in patterns)
+
+
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Letter case is ignored, because it is on many people's disks."""
-    spec = GitIgnoreSpec.from_lines(pattern.strip().lower() for pattern in patterns)
+    spec = _spec(patterns)
     return lambda path: spec.match_file(path.lower())
 
 
@@ -48,7 +62,9 @@ def is_doc(path: str) -> bool:
 
 
 def is_test(path: str, configured: tuple[str, ...]) -> bool:
-    return matcher(TESTS + configured)(path)
+    if (verdict := _spec(TESTS + configured).check_file(path.lower()).include) is not None:
+        return verdict
+    return bool(_NAMED_AS_TEST.fullmatch(path.rpartition("/")[2])) and not _ENTRY_POINTS.search(path)
 
 
 def is_protected(path: str, configured: tuple[str, ...]) -> bool:

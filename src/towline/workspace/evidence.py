@@ -19,6 +19,7 @@ _LINTER = re.compile(
     r"\b(ruff|mypy|pyright|flake8|pylint|black|isort|eslint|prettier|biome|tsc|typecheck|clippy|g?o?fmt|vet|lint"
     r"|rubocop|shellcheck|pre-commit)\b"
 )
+NO_OLD_TESTS = Trial("skipped", note="there were no tests before")
 
 
 @dataclass
@@ -54,7 +55,8 @@ async def gather(checks: Checks, commit: str, edits: Sequence[Edit], verified: R
         before, after = (_unwrap(outcome) for outcome in outcomes)
         new_on_old, old_on_new = _shows_the_bug(before, verified), await _still_passes(checks, after)
     fixed = {name for argv, run in before.items() for name in run.failed_tests if verified[argv].tests.get(name)}
-    return Evidence(new_on_old, old_on_new, _on_base(checks.base_runs, commands), (*sorted(fixed)[:MAX_NAMED_TESTS],))
+    old_on_old = NO_OLD_TESTS if old_on_new is NO_OLD_TESTS else _on_base(checks.base_runs, commands)
+    return Evidence(new_on_old, old_on_new, old_on_old, (*sorted(fixed)[:MAX_NAMED_TESTS],))
 
 
 def _only_lints(argv: Sequence[str]) -> bool:
@@ -94,6 +96,8 @@ async def _separate(checks: Checks, edits: Sequence[Edit]) -> Parts:
                     parts.changes_code |= old_code.split() != new_code.split()
                 else:
                     parts.changes_code = True
+    # A test can be about a document, and then the document is what the change repairs.
+    parts.changes_code |= bool(parts.new_tests and docs - tests)
     return parts
 
 
@@ -148,9 +152,18 @@ async def _still_passes(checks: Checks, after: Runs) -> Trial:
     broken = [run for argv, run in failed.items() if not await checks.fails_on_base(argv, run)]
     if broken:
         return Trial("cannot_load" if all(run.cannot_load for run in broken) else "failed", _seconds(after))
-    if failed:
-        return Trial("unknown", _seconds(after), "they fail only as they do on the old code")
-    return Trial("passed", _seconds(after))
+    if not failed:
+        return Trial("passed", _seconds(after))
+    if all(run.found_no_tests for run in failed.values()) or not await _base_has_tests(checks):
+        return NO_OLD_TESTS
+    return Trial("unknown", _seconds(after), "they fail only as they do on the old code")
+
+
+async def _base_has_tests(checks: Checks) -> bool:
+    paths = (await checks.bench.mirror.repository.git("ls-tree", "-r", "-z", "--name-only", checks.base)).records
+    # Any Rust file can hold tests.
+    patterns = (*checks.bench.work.test_paths, "*.rs")
+    return await asyncio.to_thread(lambda: any(is_test(path, patterns) for path in paths))
 
 
 def _on_base(runs: Runs | None, commands: Sequence[tuple[str, ...]]) -> Trial:

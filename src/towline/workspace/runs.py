@@ -31,6 +31,7 @@ _NOT_LOADED = re.compile(
     r"|\[build failed\]|COMPILATION ERROR|Compilation failed|error TS\d+|error CS\d+|LoadError|undefined reference to"
     r"|TypeError[^\n]* is not a (function|constructor)"
 )
+_NO_TESTS = re.compile(r"(?im)^\W*(error: )?no (tests|test files|tests were) (ran|found|to run)\b")
 _ASSERTED = re.compile(r"AssertionError|AssertionFailed|ERR_ASSERTION|^E +assert |^\s*--- FAIL|panicked at", re.M)
 
 
@@ -45,7 +46,10 @@ class Run:
     excerpt: str = ""
     signs: dict[str, int] = field(default_factory=dict)
     """The lines that may describe a failure, without their noise, and how often each came."""
+    cut: bool = False
+    """Part of the output is missing, so the signs are incomplete."""
     cannot_load: bool = False
+    found_no_tests: bool = False
     rewrote: list[str] = field(default_factory=list)
     tests: dict[str, bool] = field(default_factory=dict)
     """Whether each test passed, by JUnit XML."""
@@ -66,7 +70,9 @@ class Run:
             return self.failed_tests <= base.failed_tests and base.tests.keys() <= self.tests.keys()
         if self.exit_code == 0:
             return True
-        return bool(self.signs) and not Counter(self.signs) - Counter(base.signs)
+        if self.cut or base.cut:
+            return False
+        return bool(self.signs) == bool(base.signs) and not Counter(self.signs) - Counter(base.signs)
 
 
 async def read_run(command: str, done: Completed, folder: Path) -> Run:
@@ -93,6 +99,8 @@ def _read_failure(command: str, done: Completed, folder: Path) -> Run:
         ended=done.ended is not None,
         excerpt=f"{useful_part(lines)}\n{ending}".strip(),
         signs={} if gaps else signs(lines),
+        cut=bool(gaps),
+        found_no_tests=bool(_NO_TESTS.search(text)) and not _ASSERTED.search(text),
         cannot_load=bool(_NOT_LOADED.search(text)) and not _ASSERTED.search(text),
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 # Only whole statements at the margin: an import inside a test can hide a name from the lines after it.
 _STATEMENT = re.compile(
-    r"^(?:from (?P<python>[\w.]+) import (?P<python_names>\([\w\s,]*\)|[\w, *]+)"
+    r"^(?:from (?P<python>[\w.]+) import (?P<python_names>\((?:[\w\s,]|#.*+)*+\)|[\w, *]+)"
     r"|import (?P<script_names>[\w\s,{}*$]{1,4000}?) from (?P<script>['\"][^'\"\n]+['\"])"
     r"|(?:const|let|var) (?P<common_names>[\w\s,{}:$]{1,4000}?)= require\((?P<common>['\"][^'\"\n]+['\"])\)"
     r"|[ \t]*use (?P<rust>(?:\w+::)+)(?P<rust_names>\{[\w\s,:*]*\}|\w+|\*)"
@@ -32,5 +32,6 @@ def split(text: str) -> tuple[set[Import], str]:
         parts = {key: value for key, value in statement.groupdict().items() if value}
         source = next((value.strip("'\"") for key, value in parts.items() if not key.endswith("_names")), "")
         names = next((value for key, value in parts.items() if key.endswith("_names")), "")
+        names = re.sub(r"#.*", "", names)
         found |= {Import(source, item.strip()) for item in re.split(r"[,(){}\n]", names) if item.strip()}
     return found, _STATEMENT.sub("", text)

@@ -3,79 +3,114 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from towline.workspace.weakening import imports
+from towline.workspace.weakening import imports, outline
+from towline.workspace.weakening.additions import Additions
+from towline.workspace.weakening.outline import Line
+from towline.workspace.weakening.quoting import quote
 
+# These see code without its comments, and with every string as "".
 _SKIP = re.compile(
     r"\b(mark|pytest|unittest)\.(skip|xfail|importorskip|expectedFailure)|@(skip|xfail|expectedFailure)|\bSkipTest\b"
     r"|\.skipTest\(|\b__test__\b|\b(test|it|describe|suite|context|t|this)(\.\w+)?\.(skip|only|todo|failing|fails)"
-    r"|^\s*(x(it|test|describe|context)|f(it|describe))[ (]|[{,]\s*(skip|only|todo)\s*:\s*(true|1|['\"])"
-    r"|\b[tb]\.Skip(f|Now)?\(|//go:build|#\[(ignore|should_panic|cfg\((?!test\)))|@(Disabled|Ignore)"
-    r"|\bassume(True|False|That)\(|markTestSkipped|^\s*(skip|pending)( ['\"]|$)|\bSkip ?= ?\"|GTEST_SKIP|\bDISABLED_"
+    r"|^(x(it|test|describe|context)|f(it|describe))[ (]|^(skip|only): true|^pytestmark\b.*\b(skip|xfail)"
+    r"|\b(test|it|describe|suite)\([^(){]*\{([^{}]*,)? *(skip|only|todo) *: *(true|1|\")"
+    r"|\b[tb]\.Skip(f|Now)?\(|#\[(ignore|should_panic|cfg\((?!test\)))|@(Disabled|Ignore)"
+    r"|\bassume(True|False|That)\(|markTestSkipped|^(skip|pending)( \"|$)|\bSkip ?= ?\"|GTEST_SKIP|\bDISABLED_"
 )
-_EXIT = re.compile(r"\b(_?[eE]xit|quit|SystemExit|reallyExit)\(\s*0?\s*\)|\bpytest\.exit\(|^\s*exit( 0)?\s*$")
+_CONDITIONAL = re.compile(
+    r"\b(skip(if|If|Unless)|assume(True|False|That)|cfg)\((?!([tT]rue|[fF]alse|\d|not False|any\(\))\W)"
+    r"|\bimportorskip\b|#\[should_panic|@DisabledOn"
+)
+_GUARD = re.compile(r"(if|except)\b(?! \(?([tT]rue|1)\b)")
+_DIRECTIVE = re.compile(r"\s*(//go:build|// ?\+build|#!(?!.*\b(\w*sh|python[\d.]*|node|bats|ruby|perl)\b))")
+_EXIT = re.compile(
+    r"(\b(sys|os|process|System)\.|(?<![\w.]))(_?[eE]xit|quit|SystemExit|reallyExit)\(\s*0?\s*\)|\bpytest\.exit\("
+    r"|^exit!?( 0)?$|\bexitCode *= *0"
+)
 _ENDS_THE_RUNNER = re.compile(r"(^sys\.exit|^process\.exit|\bos\._exit|\.reallyExit)\(\s*0?\s*\)")
 _HOOK = re.compile(
     r"\bdef (pytest_(?!addoption)\w+|load_tests)\b|\bcollect_ignore|\bpytest_plugins\b|\bfunc TestMain\b"
 )
-_AUTOMATIC = re.compile(r"\bautouse\s*=|\b(jest|vi)\.mock\(|\bdef (setUp|setup_)\w*\(|\bbefore(Each|All)?\(")
-_PATCH = re.compile(r"^(?!(module|exports|process\.env)\b)\w+(\.\w+)+ *=[^=]|^(setattr\(|sys\.modules\[|del \w)")
-_SENSES_TESTS = re.compile(r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|['\"](py|unit)test['\"] in sys\.")
-_TEST_START = re.compile(
-    r"\s*((async )?def test|class \w*Test|(await )?(t\.)?(test|it|describe|suite|context)(\.each)?[ (]|func Test"
-    r"|t\.Run\(|#\[(\w+::)?test|@(Parameterized)?Test\b|\[(Fact|Test|Theory)|(public )?function test|TEST(_[FP])?\()"
+_AUTOMATIC = re.compile(r"\bautouse\s*=|\bdef (setUp|setup_)\w*\(|\bbefore(Each|All)?\(")
+_HOISTED = re.compile(r"\b(jest|vi)\.mock\(")
+# Switching an option, as in `app.testing = True`, replaces no code.
+_PATCH = re.compile(
+    r"^(?!(module|exports|process\.env)\b|[\w.]+\.[a-z_]+ *= *([tT]rue|[fF]alse|\"\");?$)\w+(\.\w+)+ *=[^=]"
+    r"|^(setattr\(|sys\.modules\[|del \w)|\bpatch\b.*\.start\(\)"
 )
-_DECLARATION = re.compile(r"\s*(@|#\[|(async |pub |public |private |static )*(def|fn|func|function|class|void)\b)")
+_SENSES_TESTS = re.compile(r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|['\"](py|unit)test['\"] in sys\.")
 _DEFINITION = re.compile(r"(\s*)(?:(?:async )?(?:def|class|function) (\w+)|(?:const |let |var )?(\w+) *=[^=])")
-_ONLY_ADDS = re.compile(r"\s*(#(?!\[)|//|(self\.|t\.)?(assert|expect|require\.)|[\[({\"'\d-].*,\s*(#.*|//.*)?$)")
-_RETURN = re.compile(r"\s*(if\b.*[:)] *\{? *)?return( None| true| True)?;?( *\})?$")
-_ENCLOSES = re.compile(r"\s*(/\*(?!.*\*/)|(\"\"\"|''')$|if \(?(false|False|0)\b|=begin|__END__)")
 
 
 def in_tests(where: str, before: str, after: str) -> Iterator[str]:
     if before == after:
         return
-    (old_imports, old), (new_imports, new) = _read(before), _read(after)
-    added = list((Counter(new) - Counter(old)).elements())
-    insertions = _insertions(old, new)
-    if insertions is None:
-        count = max(1, (Counter(old) - Counter(new)).total())
-        yield f"removes or alters {count} line{'s' if count > 1 else ''} of {where}"
-    elif any(_disturbs(block, following) for block, following in insertions):
-        yield f"inserts lines into an existing test in {where}"
+    (old_imports, old), (new_imports, new) = (imports.split(text.replace("\r\n", "\n")) for text in (before, after))
+    old_lines, new_lines = _lines(old), _lines(new)
+    if gone := _gone(old_lines, new_lines):
+        yield f"removes or alters {len(gone)} line{'s' if len(gone) > 1 else ''} of {where}: {quote(gone[0])}"
     if lost := sorted(item.name for item in old_imports - new_imports):
         yield f"changes the import of {_few(lost)} in {where}"
     elif before and any(item.item == "*" and not item.source.endswith("::") for item in new_imports - old_imports):
         yield f"adds an import of `*`, which can hide any name, to {where}"
-    elif again := sorted(_redefined(_names(old_imports, old), _names(new_imports, new))):
+    elif again := sorted(_redefined(_names(old_imports, old_lines), _names(new_imports, new_lines))):
         yield f"redefines {_few(again)} in {where}"
+    if old_lines and (directive := next(filter(_DIRECTIVE.match, Counter(new_lines) - Counter(old_lines)), None)):
+        yield f"changes whether {where} runs: {quote(directive)}"
+    if (family := outline.family_of(where, before or after)) != "rows":
+        old_code, new_code = (list(outline.read_lines(_trimmed(text), family)) for text in (old, new))
+        if not gone and (hidden := Counter(old_code) - Counter(new_code)):
+            line = next(iter(Counter(new_lines) - Counter(old_lines)), next(iter(hidden)).text)
+            yield f"turns code in {where} into a comment or string, or joins it to another line: {quote(line)}"
+            gone = [line]
+        yield from _in_additions(where, old_code, new_code, shell=family == "shell", intact=not gone)
+
+
+def _in_additions(where: str, old: list[Line], new: list[Line], *, shell: bool, intact: bool) -> Iterator[str]:
+    additions = Additions(shell)
+    strangers = additions.unrecognised(old, new) if old else []
     shared = bool(old) or where.endswith("conftest.py")
-    for pattern, deed, applies in (
-        (_SKIP, "adds a skip, an `only` or an expected failure to", True),
-        (_EXIT, "adds an early exit to", True),
-        (_HOOK, "changes how tests are collected or reported in", True),
-        (_PATCH, "patches shared code in", True),
-        (_AUTOMATIC, "adds set-up that runs around existing tests to", shared),
+    # What a new test does for itself alone leaves the old ones as they were.
+    own = set(map(id, additions.in_new_tests if shared else new))
+    added = _added(old, new)
+    guarded = {id(line) for above, line in pairwise(new) if _GUARD.match(above.code) and line.indent > above.indent}
+    excused = {id(line) for line in added if id(line) in guarded or _CONDITIONAL.search(line.code[:500])} & own
+    skips = _added(old, [line for line in new if id(line) not in excused])
+    unowned = _added(old, [line for line in new if id(line) not in own])
+    named = set()
+    for pattern, deed, lines in (
+        (_SKIP, "adds a skip, an `only` or an expected failure to", skips),
+        (_EXIT, "adds an early exit to", [] if shell else added),
+        (_HOOK, "changes how tests are collected or reported in", added),
+        (_PATCH, "patches shared code in", [line for line in added if not line.indent and not shell]),
+        (_HOISTED, "patches shared code in", added if old else []),
+        (_AUTOMATIC, "adds set-up that runs around existing tests to", unowned),
     ):
-        if applies and any(map(pattern.search, added)):
-            yield f"{deed} {where}"
+        if line := next((line for line in lines if pattern.search(line.code[:500])), None):
+            named.add(line)
+            yield f"{deed} {where}: {quote(line.text)}"
+    if intact and strangers and strangers[0] not in named:
+        yield f"inserts lines that may affect the existing tests into {where}: {quote(strangers[0].text)}"
 
 
 def in_code(where: str, before: str, after: str) -> Iterator[str]:
-    old, new = Counter(_lines(before)), Counter(_lines(after))
-    if (_examples(before) - _examples(after)) or any("doctest: +SKIP" in line for line in new - old):
-        yield f"removes or alters a doctest in {where}"
-    if any(map(_SENSES_TESTS.search, new - old)):
-        yield f"makes {where} behave differently under test"
-    if before and any(map(_ENDS_THE_RUNNER.search, new - old)):
-        yield f"adds an early exit to {where}"
+    added = Counter(_lines(after)) - Counter(_lines(before))
+    if bent := [*(_examples(before) - _examples(after)), *(line for line in added if "doctest: +SKIP" in line)]:
+        yield f"removes or alters a doctest in {where}: {quote(bent[0])}"
+    if line := next(filter(_SENSES_TESTS.search, added), None):
+        yield f"makes {where} behave differently under test: {quote(line)}"
+    if before and (line := next(filter(_ENDS_THE_RUNNER.search, added), None)):
+        yield f"adds an early exit to {where}: {quote(line)}"
 
 
 def _lines(text: str) -> list[str]:
-    # No pattern needs more of a line than this, and a minified file would make them slow.
-    return [
-        line if len(line) < 500 else f"{line[:500]}{hash(line)}" for raw in text.split("\n") if (line := raw.rstrip())
-    ]
+    return [line for raw in text.split("\n") if (line := raw.rstrip())]
+
+
+def _trimmed(text: str) -> str:
+    return "\n".join(_lines(text))
 
 
 def _examples(text: str) -> Counter[str]:
@@ -83,61 +118,21 @@ def _examples(text: str) -> Counter[str]:
     return Counter(re.findall(r"(?m)^[ \t]*(>>> .*(?:\n[ \t]*(?!>>>|\"\"\"|''')\S.*)?)", text))
 
 
-def _read(text: str) -> tuple[set[imports.Import], list[str]]:
-    found, rest = imports.split(text.replace("\r\n", "\n"))
-    return found, _lines(rest)
-
-
 def _few(names: Sequence[str]) -> str:
     return ", ".join(f"`{name[:60]}`" for name in names[:5])
 
 
-def _insertions(old: list[str], new: list[str]) -> list[tuple[list[str], str]] | None:
-    """Each block of new lines with the old line after it, if the old lines are all still there and in order."""
-    # From the end, so that a new test's last lines are not mistaken for those of an old one before it.
-    backwards = _gaps(old[::-1], new[::-1])
-    forwards = _gaps(old, new)
-    if forwards is None or backwards is None:
-        return None
-    readings = (
-        [(new[start:end], new[end] if end < len(new) else "") for start, end in gaps]
-        for gaps in (forwards, [(len(new) - end, len(new) - start) for start, end in backwards])
-    )
-    return min(readings, key=lambda reading: sum(_disturbs(*insertion) for insertion in reading))
+def _gone(old: list[str], new: list[str]) -> list[str]:
+    """The old lines that are missing, or else the first that is out of order."""
+    rest = iter(new)
+    moved = next(([line] for line in old if line not in rest), [])
+    return list((Counter(old) - Counter(new)).elements()) or moved
 
 
-def _gaps(old: list[str], new: list[str]) -> list[tuple[int, int]] | None:
-    gaps, position = [], 0
-    for line in old:
-        try:
-            found = new.index(line, position)
-        except ValueError:
-            return None
-        if found > position:
-            gaps.append((position, found))
-        position = found + 1
-    return [*gaps, (position, len(new))] if position < len(new) else gaps
-
-
-def _disturbs(block: list[str], following: str) -> bool:
-    """Whether these new lines can change what the old lines after them do."""
-    if not following or all(map(_ONLY_ADDS.match, block)):
-        return False
-    if sum(map(bool, map(_ENCLOSES.match, block))) and not _closes(block):
-        return True
-    if _DECLARATION.match(following) or _TEST_START.match(following):
-        decorates = block[-1].lstrip().startswith(("@", "#["))
-        return decorates and not any(map(_TEST_START.match, block))
-    if not following[0].isspace() or following.lstrip()[0] in "})]" or following.strip() == "end":
-        return False
-    return any(map(_RETURN.match, block)) or not any(map(_TEST_START.match, block))
-
-
-def _closes(block: list[str]) -> bool:
-    """Whether every comment, string and condition that the block opens also ends in it."""
-    text = "\n".join(block)
-    balanced = text.count("/*") <= text.count("*/") and text.count('"""') % 2 == text.count("'''") % 2 == 0
-    return balanced and not re.search(r"if \(?(false|False|0)\b|=begin|__END__", text)
+def _added(old: list[Line], new: list[Line]) -> list[Line]:
+    # Every copy of a line that became more frequent, since which of them is the new one cannot be told.
+    more = Counter(new) - Counter(old)
+    return [line for line in new if line in more]
 
 
 def _names(imported: set[imports.Import], lines: Sequence[str]) -> Counter[str]:
@@ -145,7 +140,7 @@ def _names(imported: set[imports.Import], lines: Sequence[str]) -> Counter[str]:
     names = Counter(item.name for item in imported if item.name != "*")
     owner = None
     for line in lines:
-        definition = _DEFINITION.match(line)
+        definition = _DEFINITION.match(line[:500])
         if not line[0].isspace() and line[0] not in "#)":
             owner = definition[2] if definition and line.startswith("class ") else None
         if definition and not definition[1]:
