@@ -77,7 +77,9 @@ def wheel(index):
     )
 
 
-async def test_pip_without_a_venv(prove, index, home, wheel):
+async def test_pip_without_a_venv(prove, index, home, wheel, monkeypatch):
+    ours = Path(sys.executable).parent
+    monkeypatch.setenv("PATH", ":".join(folder for folder in os.get_exec_path() if Path(folder) != ours))
     need("pip", "install pip")
     write(home, {".pip/pip.conf": f"[global]\nindex-url={index.url}/simple\nextra-index-url=\ntrusted-host=index.test"})
     install = "PIP_BREAK_SYSTEM_PACKAGES=1 pip install toy && toy"

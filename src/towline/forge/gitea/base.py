@@ -91,5 +91,8 @@ class GiteaBase(RestForge):
     def _note_bodies(self, issues: Iterable[Issue]) -> None:
         for issue in issues:
             known = self._bodies.get(issue.number)
-            same = known and known[0] == hash(issue.body)
-            self._bodies.put(issue.number, known if known and same else (hash(issue.body), issue.updated_at))
+            if known is None or known[0] != hash(issue.body):
+                # A comment moves the time of the last update too. Unless the text was seen to change, the comment
+                # must not look like an edit made after itself.
+                known = hash(issue.body), issue.updated_at - (0 if known else 0.5)
+            self._bodies.put(issue.number, known)

@@ -66,8 +66,7 @@ class GiteaIssues(GiteaBase):
         """
         issue = await self.issue(number)
         _, first_seen = self._bodies.get(number) or (0, issue.updated_at)
-        # A comment moves the time of the last update too, and must not look like an edit made after itself.
-        edits = [Edit(issue.author, first_seen - 0.5)] if first_seen > issue.created_at else []
+        edits = [Edit(issue.author, first_seen)] if first_seen > issue.created_at else []
         for event in await self._timeline(number):
             if event.type == "change_title":
                 edits.append(event.change())
