@@ -14,7 +14,9 @@ from towline.engine.polling import RECHECK
 from towline.store import tables, tickets
 from towline.store.codec import TICKET
 
-SETTLING, SHORT_WINDOW = 10, 20
+SHORT_WINDOW = 20
+SETTLING = 90
+"""Within the polling allowance, it takes this long to read what our own last writes to 20 tickets changed."""
 REPOSITORIES, WAITING = 200, 500
 SECONDARY_LIMIT = 900
 """GitHub's points a minute for REST calls. A read takes one, even if it is answered with 304."""

@@ -52,6 +52,14 @@ def test_slots_go_by_priority_then_to_the_repository_with_fewest_then_by_age(con
     assert numbers(admitted(connection, slots=4)) == []
 
 
+@pytest.mark.parametrize(("unstarted", "first"), [((2, 3), 1), ((2,), 2)])
+def test_a_childs_review_goes_first_until_the_last_children_fit_the_slots(connection, unstarted, first):
+    queue(connection, 1, priority=outbox.CHILDS_REVIEW)
+    for number in unstarted:
+        queue(connection, number)
+    assert numbers(admitted(connection, slots=1)) == [first]
+
+
 def test_a_ticket_stays_with_the_host_that_first_gave_it_a_slot(connection):
     queue(connection, 1)
     ((_, dispatch),) = admitted(connection, "one")

@@ -18,9 +18,12 @@ def choose(connection: Connection, host: str, repos: Collection[str], slots: int
     held, busy = Counter(row.repo for row in holders), {row.key for row in holders}
     waiting = outbox.waiting(connection, host, repos, for_slots=len(holders) < slots)
     chosen = [row for row in waiting if not row.needs_slot]
+    # A batch ends sooner if its last children start before the others' reviews, since they have the furthest to go.
+    is_last_wave = sum(row.needs_slot and row.priority == outbox.NEW for row in waiting) <= slots
+    rank = {outbox.CHILDS_REVIEW: outbox.NEW + 0.5 if is_last_wave else outbox.CONTINUING}
     # A step that was dropped before it began may still hold its slot, and a workspace takes one step at a time.
     while held.total() < slots and (free := [row for row in waiting if row.needs_slot and row.key not in busy]):
-        chosen.append(row := min(free, key=lambda row: (row.priority, held[row.repo])))
+        chosen.append(row := min(free, key=lambda row: (rank.get(row.priority, row.priority), held[row.repo])))
         held[row.repo] += 1
         busy.add(row.key)
     return chosen

@@ -10,7 +10,7 @@ from towline.core.decide import decide
 from towline.core.events import Began, Delay, Ended, Event, Interrupted, Order, Outcome, WorkspaceLost
 from towline.core.move import Decision
 from towline.core.policy import Policy
-from towline.core.steps import AgentStep, Publish, SlotStep, role_of
+from towline.core.steps import AgentStep, Publish, Review, SlotStep, role_of
 from towline.core.ticket import Ticket
 from towline.store import hosts, ledger, outbox, repositories, tickets
 from towline.store.outbox import Pending
@@ -91,4 +91,6 @@ def _priority(ticket: Ticket, event: Event) -> int:
     """Work under way goes before new work, and strangers cannot fill the slots ahead of maintainers."""
     if budget.is_strangers_run(ticket):
         return outbox.UNASKED
+    if ticket.origin.master is not None and isinstance(ticket.step, Review):
+        return outbox.CHILDS_REVIEW
     return outbox.CONTINUING if isinstance(event, Ended) or ticket.work.pinned else outbox.NEW

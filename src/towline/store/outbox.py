@@ -14,7 +14,7 @@ from towline.store.codec import EFFECT
 from towline.store.tables import effect as table
 from towline.store.tables import ticket as ticket_table
 
-CONTINUING, NEW, UNASKED = 0, 1, 2
+CONTINUING, NEW, UNASKED, CHILDS_REVIEW = 0, 1, 2, 3
 LONGEST_REST = 3600
 
 _earlier = table.alias()
