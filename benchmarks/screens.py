@@ -1,30 +1,24 @@
-"""Takes the pictures of the dashboard and the terminal UI, and times them, on made-up tickets.
+"""Takes the pictures of the dashboard and the terminal UI, on made-up tickets.
 
 python -m benchmarks.screens            # the two in docs/images
 python -m benchmarks.screens DIRECTORY  # every view: 3 and 500 tickets, light, dark and narrow
-    python -m benchmarks.screens --time     # how quick both are with 10,000 tickets stored
 """
 
 import asyncio
 import html
 import io
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
-import httpx2
 from rich.console import Console
 
 from tests.dashboard.chromium import chromium
 from tests.dashboard.stage import Stage
-from towline.client import Client, token_of
-from towline.core.stances import Blocked
+from towline.client import Client
 from towline.tui.app import Towline
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
@@ -122,56 +116,7 @@ def every_view(browser, folder, out):
                 terminal(browser, stage, look, {name: out / f"tui-{count}-{look}-{name}.png" for name in KEYS})
 
 
-@contextmanager
-def _timed(samples):
-    """Processor time is that of the server and its client together, and holds on a busy machine too."""
-    wall, processor = time.perf_counter(), time.process_time()
-    yield
-    samples.append((1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - processor)))
-
-
-def _say(name, samples):
-    wall, processor = zip(*samples, strict=True)
-    figures = (wall[0], statistics.median(wall), max(wall), statistics.median(processor))
-    print(name.ljust(28), "first {:4.0f}, median {:4.0f}, worst {:4.0f}, processor {:4.0f} ms".format(*figures))
-
-
-def _time_pages(stage):
-    with httpx2.Client(headers={"Authorization": f"Bearer {token_of(stage.home)}"}, trust_env=False) as http:
-        for address in (*PAGES.values(), "/tickets?search=refund", "/tickets?offset=9000"):
-            samples = []
-            for _ in range(15):
-                with _timed(samples):
-                    http.get(stage.url + address).raise_for_status()
-            _say(address, samples)
-
-
-async def _time_changes(stage):
-    """From before the change is stored until the screen has been drawn with it."""
-    drawn, wanted, samples = asyncio.Event(), "", []
-
-    class Timed(Towline):
-        def post_display_hook(self):
-            if wanted and wanted in "".join(self.tickets.list.render_line(y).text for y in range(1, 6)):
-                drawn.set()
-
-    async with Client(stage.home) as client, Timed(stage.home, client).run_test(size=(156, 38)) as pilot:
-        await pilot.pause(2)
-        for number in range(30):
-            drawn.clear()
-            wanted = f"Change {number}."
-            with _timed(samples):
-                await asyncio.to_thread(stage.change, stage.tickets[0], stance=Blocked(wanted))
-                await drawn.wait()
-            await asyncio.sleep(0.3)
-    _say("a change in the terminal UI", samples)
-
-
 def main(folder, words):
-    if words == ["--time"]:
-        with Stage(folder, 10_000) as stage:
-            _time_pages(stage)
-            return asyncio.run(_time_changes(stage))
     with chromium() as browser:
         return every_view(browser, folder, Path(words[0])) if words else for_the_docs(browser, folder)
 
