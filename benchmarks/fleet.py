@@ -35,17 +35,18 @@ def upsets(postgres, options):
         def finish(share):
             audit.wait_for_all(world, numbers[: int(len(numbers) * share)], audit.is_finished, maintainer.approve)
 
-        def time_takeover(host):
-            began = time.monotonic()
-            had = [n for n, ticket in audit.tickets(world).items() if ticket["host"] == host.id and ticket["live"]]
-            audit.wait_for_all(world, had, lambda ticket: ticket["host"] != host.id, maintainer.approve)
-            return f"its {len(had)} tickets were free to go on elsewhere after {time.monotonic() - began:.0f} s"
+        def held_by(host):
+            return [n for n, ticket in audit.tickets(world).items() if ticket["host"] == host.id and ticket["live"]]
 
         finish(0.15)
+        # Both at once, or the queue would have run dry by the time of the second.
         doomed.kill()
-        print("killed the polling host:", time_takeover(doomed))
         with frozen.frozen():
-            print("froze another:", time_takeover(frozen))
+            began, held = time.monotonic(), {"killed": held_by(doomed), "frozen": held_by(frozen)}
+            gone = (doomed.id, frozen.id)
+            for fate, had in held.items():
+                audit.wait_for_all(world, had, lambda ticket: ticket["host"] not in gone, maintainer.approve)
+                print(f"the {fate} host's {len(had)} tickets went on elsewhere after {time.monotonic() - began:.0f} s")
         try:
             maintainer.see_through(numbers)
         finally:
