@@ -12,7 +12,7 @@ LAG_WAIT = 5.0
 
 
 def max_turns(move: Move) -> int:
-    return move.settings.work.max_turns if move.ticket.max_turns is None else move.ticket.max_turns
+    return move.ticket.turn_limit(move.settings.work.max_turns)
 
 
 def has_turns(move: Move) -> bool:

@@ -107,6 +107,9 @@ class Ticket:
             return self.stance.on_person
         return isinstance(self.stance, stances.Asking | stances.Blocked | stances.Failed)
 
+    def turn_limit(self, configured: int) -> int:
+        return configured if self.max_turns is None else self.max_turns
+
     def post_key(self, serial: int) -> str:
         return f"{self.number}-{self.born:x}-{serial}"
 

@@ -35,7 +35,7 @@ async def _show_status(context: Context, recorded: dict[str, str]) -> None:
     has_begun = ticket.round > 0 or ticket.job in ("batch", "investigate")
     if key not in recorded and not has_begun:
         return
-    turns = context.site.settings.work.max_turns if ticket.max_turns is None else ticket.max_turns
+    turns = ticket.turn_limit(context.site.settings.work.max_turns)
     body = context.message("status", key, ticket=ticket, max_turns=turns)
     if recorded.get(key) and recorded.get(SHOWN) == fingerprint(body):
         return
