@@ -3,17 +3,18 @@
 from dataclasses import replace
 
 from towline.core import budget
+from towline.core.backoff import doubling
 from towline.core.events import Began, Delay, Refused
 from towline.core.move import Move
 from towline.core.stances import Finished, Retrying, Working
 from towline.core.steps import AgentStep, Conclude, Rest
 
 ATTEMPTS = 3
-LONGEST_WAIT = 120
+LONGEST_WAIT = 120.0
 
 
 def back_off(failures: int) -> float:
-    return float(min(2 ** min(failures - 1, 10), LONGEST_WAIT))
+    return doubling(failures - 1, LONGEST_WAIT)
 
 
 def begin(move: Move, event: Began) -> None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import structlog
 
+from towline.core.backoff import doubling
 from towline.errors import Outage, Problem
 from towline.text.secrets import scrub
 
@@ -17,7 +18,7 @@ log = structlog.get_logger()
 
 def back_off(failures: int, error: BaseException) -> float:
     told = error.retry_after if isinstance(error, Outage) else None
-    return min(2.0 ** min(failures, 10), LONGEST_WAIT) if told is None else told
+    return doubling(failures, LONGEST_WAIT) if told is None else told
 
 
 def explain(error: BaseException) -> str:

@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from towline.agents.protocol import ProviderOutage
 from towline.core.attempts import ATTEMPTS
+from towline.core.backoff import doubling
 from towline.core.effects import Errand
 from towline.core.events import Delay, Done, Interrupted, Mishap, Outcome, Refused
 from towline.core.stances import Stopping
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from towline.engine.loop import Engine
 
 NOTHING = ""
+LONGEST_PROVIDER_WAIT = 900.0
 DISK_RECHECK_SECONDS = 30.0
 log = structlog.get_logger()
 
@@ -159,8 +161,8 @@ class Performer:
         if isinstance(error, ProviderOutage) and isinstance(pending.effect, AgentStep):
             provider = _provider(site, pending.effect)
             failures = self._outages.get(provider, (0, 0, ""))[1] + 1
-            wait = max(error.retry_after or 0, min(2.0**failures, 900))
-            self._outages[provider] = time.time() + wait, min(failures, 10), reason
+            wait = max(error.retry_after or 0, doubling(failures, LONGEST_PROVIDER_WAIT))
+            self._outages[provider] = time.time() + wait, failures, reason
             return Delay(reason, wait)
         if isinstance(error, Outage):
             return Delay(reason, error.retry_after)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from towline.core.backoff import doubling
 from towline.errors import Outage
 from towline.settings.model import Settings, TaskSettings
 from towline.store.jobs import BUILT_IN, CLEAN_UP, SCAN
@@ -43,4 +44,4 @@ def schedules(settings: Settings) -> dict[str, Schedule]:
 
 def retry_wait(earlier_failures: int, error: BaseException) -> float:
     told = error.retry_after if isinstance(error, Outage) else None
-    return max(min(FIRST_RETRY * 2.0 ** min(earlier_failures, 10), LONGEST_RETRY), told or 0)
+    return max(doubling(earlier_failures, LONGEST_RETRY, FIRST_RETRY), told or 0)
