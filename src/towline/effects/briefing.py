@@ -54,11 +54,11 @@ async def _from_forge(context: Context, step: AgentStep) -> tuple[list[Note], tu
     heard = list(discussion(ticket, seen, site.policy, with_reporter=isinstance(step, Triage)))
     if isinstance(step, Review):
         return heard, (), []
-    linking = [
-        text for text in (ticket.brief.body, *(note.text for note in heard if note.login != OURSELVES)) if "://" in text
-    ]
-    texts = await asyncio.to_thread(lambda: list(map(visible, linking))) if linking else []
-    files, left_out = await site.forge.attachments(ticket.number, texts) if texts else ([], [])
+    texts = [ticket.brief.body, *(note.text for note in heard if note.login != OURSELVES)]
+    # A hidden link is not followed. On Gitea a link can be relative, and a file can hang on a text that has none.
+    if linking := {text for text in texts if "://" in text or "attachments/" in text}:
+        texts = await asyncio.to_thread(lambda: [visible(text) if text in linking else text for text in texts])
+    files, left_out = await site.forge.attachments(ticket.number, texts)
     return heard, tuple(Media(file.name, file.media_type, file.content) for file in files), left_out
 
 

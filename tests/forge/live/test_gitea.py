@@ -6,6 +6,7 @@ import pytest
 
 from tests.forge.live.worlds import BRANCH, merge, open_pull, start_main, until
 from tests.forge.scripted import Time
+from towline.forge.protocol import InlineNote
 
 pytestmark = pytest.mark.anyio
 
@@ -38,6 +39,35 @@ async def test_a_changed_body_counts_as_its_authors_edit_and_towlines_own_does_n
     assert (edit.by.login, edit.at) == ("guest", (await forge.issue(number)).updated_at)
 
 
+async def test_in_public_an_edit_in_the_second_of_a_command_is_not_taken_for_an_earlier_one(world, forge, sign_in):
+    world.call("maint", "PATCH", "", {"private": False})
+    untouched, edited = world.open_issue("guest"), world.open_issue("guest")
+    opened = await forge.issue(edited)
+    await until(forge.repository, lambda found: found.now > opened.created_at)
+    for number in (untouched, edited):
+        world.comment("maint", number, "/run")
+    world.call("guest", "PATCH", f"/issues/{edited}", {"body": "Something else"})
+    newcomer = sign_in()
+    for number, is_older in ((untouched, True), (edited, False)):
+        (edit,), (command,) = await newcomer.edits(number), await newcomer.comments(number)
+        assert (edit.at < (await newcomer.issue(number)).updated_at) == is_older
+        assert is_older or edit.at >= command.created_at
+
+
+async def test_a_team_that_may_push_is_named_and_its_members_count_once_listed(world, sign_in):
+    maint = world.clients["maint"]
+    team = maint.post("/orgs/acme/teams", json={"name": "pushers", "units_map": {"repo.code": "write"}}).json()["id"]
+    maint.put(f"/teams/{team}/repos/{world.name}")
+    maint.put(f"/teams/{team}/members/guest")
+    try:
+        unlisted, listed = sign_in("maint"), sign_in("maint", authors=["guest"])
+        member = (await listed.issue(world.open_issue("guest"))).author
+        assert "may push: pushers" in (await unlisted.repository()).limits[0]
+        assert (await unlisted.can_write(member), await listed.can_write(member)) == (False, True)
+    finally:
+        maint.delete("/orgs/acme/members/guest")
+
+
 async def test_dependencies_and_an_organisations_labels(world, forge):
     first, second = world.open_issue(), world.open_issue()
     owner, repo = world.name.split("/")
@@ -48,17 +78,28 @@ async def test_dependencies_and_an_organisations_labels(world, forge):
     assert ([label.name for label in (await forge.issue(first)).labels], await forge.labels()) == (["shared"], [])
 
 
-async def test_only_the_issues_own_private_files_are_fetched(world, forge):
-    def attach(number, name):
-        return world.call("maint", "POST", f"/issues/{number}/assets", files={"attachment": (name, b"data")})
+def attach(world, place, name):
+    return world.call("maint", "POST", f"/issues/{place}/assets", files={"attachment": (name, b"data")})
 
-    number, other = world.open_issue(body="See the log"), world.open_issue()
-    own, foreign = attach(number, "run.log"), attach(other, "secret.log")
-    for text in ("See the log", f"![](/attachments/{own['uuid']})", own["browser_download_url"]):
+
+async def test_only_the_issues_own_private_files_are_fetched(world, forge):
+    number, other = world.open_issue(), world.open_issue()
+    own = attach(world, f"comments/{world.comment('maint', number, 'See the log')}", "run.log")
+    attach(world, f"comments/{world.comment('guest', number, 'See the log')}", "planted.log")
+    for text in ("See the\r\nlog", f"![](/attachments/{own['uuid']})", own["browser_download_url"]):
         files, left_out = await forge.attachments(number, [text])
         assert ([(each.name, each.content) for each in files], left_out) == ([("run.log", b"data")], [])
+    foreign = attach(world, other, "secret.log")
     files, left_out = await forge.attachments(number, [foreign["browser_download_url"]])
     assert (files, len(left_out)) == ([], 1)
+    assert [each.name for each in (await forge.attachments(other, ["Body"]))[0]] == ["secret.log"]
+
+
+async def test_a_review_is_found_behind_whole_pages_of_inline_comments(world, forge):
+    commit, pull = await open_pull(world, forge)
+    await forge.create_review(pull.number, commit, "First", [InlineNote("a.txt", 1, "Note")] * 2 * world.page_size)
+    await forge.edit_review(pull.number, (await forge.reviews(pull.number))[0].id, "Edited")
+    assert [review.body for review in await forge.reviews(pull.number)] == ["Edited"]
 
 
 async def test_behind_then_in_conflict(world, sign_in):

@@ -1,5 +1,6 @@
 """Gitea, and Forgejo, which has the same API."""
 
+from towline.forge.gitea.access import GiteaAccess
 from towline.forge.gitea.checks import GiteaChecks
 from towline.forge.gitea.feeds import GiteaFeeds
 from towline.forge.gitea.files import GiteaFiles
@@ -11,5 +12,5 @@ API_PATH = "/api/v1"
 HEADERS = {"Accept": "application/json"}
 
 
-class Gitea(GiteaFeeds, GiteaIssues, GiteaFiles, GiteaPulls, GiteaReviews, GiteaChecks):
+class Gitea(GiteaAccess, GiteaFeeds, GiteaIssues, GiteaFiles, GiteaPulls, GiteaReviews, GiteaChecks):
     """One repository on Gitea."""

@@ -1,23 +1,22 @@
 """How Gitea pages, and what the parts of its adapter share."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 from urllib.parse import urlencode
 
-from towline.core.facts import Edit, Issue
-from towline.forge.cache import Recent
+from httpx2 import URL
+
+from towline.core.facts import Edit
 from towline.forge.client import MOST_PAGES, MOST_ROWS, Client, parsed, too_long
 from towline.forge.readers import Plain, Reader, many, one
-from towline.forge.replies import number_in, time_of
+from towline.forge.replies import number_in, same_origin, time_of
 from towline.forge.rest import RestForge
 from towline.forge.rows import LabelRow, UserRow, person
 
 T = TypeVar("T")
-
-MEMORY_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(slots=True)
@@ -37,6 +36,7 @@ class EventRow(Plain):
     body: str = ""
     label: LabelRow | None = None
     review_id: int = 0
+    new_title: str = ""
 
     def change(self) -> Edit:
         return Edit(person(self.user), self.created_at.timestamp())
@@ -52,15 +52,14 @@ class GiteaBase(RestForge):
         self._authors = authors
         self._per_page = 0
         self._labelling = asyncio.Lock()
-        self._bodies = Recent[tuple[int, float]](MEMORY_SECONDS, client.connection.clock)
-        """For each issue, a hash of its body and the update time at which that body was first seen."""
 
     async def _list(self, path: str, reader: Reader[list[T]], **query: str | int) -> list[T]:
         return (await self._read_all(self._client.url(path), reader, query))[0]
 
-    async def _timeline(self, number: int) -> list[EventRow]:
-        # Its total is only that of the page.
-        return (await self._read_all(self._client.url(f"/issues/{number}/timeline"), EVENTS, {}, counted=False))[0]
+    async def _timeline(self, number: int, inline_comments: int = 0) -> list[EventRow]:
+        """Its total is only that of the page, and inline comments take up places in it without being shown."""
+        url = self._client.url(f"/issues/{number}/timeline")
+        return (await self._read_all(url, EVENTS, {}, hidden=inline_comments))[0]
 
     async def _page_size(self) -> int:
         if not self._per_page:
@@ -69,9 +68,12 @@ class GiteaBase(RestForge):
         return self._per_page
 
     async def _read_all(
-        self, url: str, reader: Reader[list[T]], query: dict[str, str | int], *, counted: bool = True
+        self, url: str, reader: Reader[list[T]], query: dict[str, str | int], *, hidden: int | None = None
     ) -> tuple[list[T], float]:
-        """The rows, and when the reading began. Many lists have no Link, and some drop rows after paging."""
+        """The rows, and when the reading began. Many lists have no Link, and some drop rows after paging.
+
+        `hidden` is for a list with no true total: how many of its rows are known to be dropped.
+        """
         size, name = await self._page_size(), self._client.name
         rows: list[T] = []
         began = 0.0
@@ -82,17 +84,13 @@ class GiteaBase(RestForge):
             rows += found
             if len(rows) > MOST_ROWS:
                 break
-            total = number_in(reply, "x-total-count") if counted else None
+            total = number_in(reply, "x-total-count") if hidden is None else None
+            if total is None and not found and page * size > len(rows) + (hidden or 0):
+                return rows, began
             # Some lists ignore paging, and come whole.
-            if not found if total is None else max(page * size, len(found)) >= total:
+            if total is not None and max(page * size, len(found)) >= total:
                 return rows, began
         raise too_long(url)
 
-    def _note_bodies(self, issues: Iterable[Issue]) -> None:
-        for issue in issues:
-            known = self._bodies.get(issue.number)
-            if known is None or known[0] != hash(issue.body):
-                # A comment moves the time of the last update too. Unless the text was seen to change, the comment
-                # must not look like an edit made after itself.
-                known = hash(issue.body), issue.updated_at - (0 if known else 0.5)
-            self._bodies.put(issue.number, known)
+    def _is_own_host(self, url: URL) -> bool:
+        return same_origin(url, URL(self._web_url))

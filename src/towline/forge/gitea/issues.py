@@ -1,11 +1,11 @@
-"""Issues: their history, their dependencies and their labels."""
+"""Issues: their comments, their dependencies and their labels."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from towline.core.facts import Comment, Edit, Issue
+from towline.core.facts import Comment, Edit
 from towline.forge.client import parsed, segment
 from towline.forge.gitea.base import GiteaBase
 from towline.forge.protocol import Gone, LabelStyle
@@ -34,18 +34,6 @@ REFERENCES = many(ReferenceRow)
 
 
 class GiteaIssues(GiteaBase):
-    async def issue(self, number: int) -> Issue:
-        issue = await super().issue(number)
-        self._note_bodies([issue])
-        return issue
-
-    async def edit_issue(self, number: int, body: str) -> None:
-        known = self._bodies.get(number)
-        await super().edit_issue(number, body)
-        if known:
-            # Towline's own edit is not to be taken for the author's.
-            self._bodies.put(number, (hash(body), known[1]))
-
     async def comments(self, number: int) -> list[Comment]:
         return await self._list(f"/issues/{number}/comments", COMMENTS)
 
@@ -57,20 +45,6 @@ class GiteaIssues(GiteaBase):
             elif event.label:
                 applied.pop(event.label.name.lower(), None)
         return applied
-
-    async def edits(self, number: int) -> list[Edit]:
-        """Gitea's API has no history of a body, so this assumes the worst that fits what Towline has seen.
-
-        Only the author and people with write access can edit it. The worst is that the author did, at the last
-        update before the present text was first seen.
-        """
-        issue = await self.issue(number)
-        _, first_seen = self._bodies.get(number) or (0, issue.updated_at)
-        edits = [Edit(issue.author, first_seen)] if first_seen > issue.created_at else []
-        for event in await self._timeline(number):
-            if event.type == "change_title":
-                edits.append(event.change())
-        return sorted(edits, key=lambda edit: edit.at)
 
     async def sub_issues(self, number: int) -> list[str]:
         return []

@@ -8,13 +8,14 @@ from towline.core.facts import Pull
 from towline.errors import Outage
 from towline.forge.cache import Recent
 from towline.forge.client import parsed, segment
-from towline.forge.gitea.base import MEMORY_SECONDS, GiteaBase
+from towline.forge.gitea.base import GiteaBase
 from towline.forge.protocol import Gone
 from towline.forge.readers import many, one
 from towline.forge.replies import complaint
 from towline.forge.rest import exists_already
 from towline.forge.rows import PullRow
 
+MEMORY_SECONDS = 7 * 24 * 3600
 RECHECK_SECONDS = 5
 """Gitea calls a pull request unmergeable while it checks it again, too."""
 

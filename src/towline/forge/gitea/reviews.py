@@ -56,12 +56,13 @@ class GiteaReviews(GiteaBase):
         # A request for a review is listed as one.
         return [row for row in await self._list(f"/pulls/{number}/reviews", REVIEWS) if row.state != "REQUEST_REVIEW"]
 
-    async def _posts(self, number: int) -> dict[int, EventRow]:
-        return {event.review_id: event for event in await self._timeline(number) if event.type == "review"}
+    async def _posts(self, number: int, reviews: Sequence[ReviewRow]) -> dict[int, EventRow]:
+        events = await self._timeline(number, sum(row.comments_count for row in reviews))
+        return {event.review_id: event for event in events if event.type == "review"}
 
     async def reviews(self, number: int) -> list[Review]:
         found = await self._reviews(number)
-        posts = await self._posts(number) if found else {}
+        posts = await self._posts(number, found) if found else {}
         return in_order(row.review(posts.get(row.id)) for row in found)
 
     async def _notes(self, number: int) -> list[NoteRow]:
@@ -85,7 +86,7 @@ class GiteaReviews(GiteaBase):
         return await self._send_review(number, commit, body, inline)
 
     async def edit_review(self, number: int, review_id: int, body: str) -> None:
-        if not (post := (await self._posts(number)).get(review_id)):
+        if not (post := (await self._posts(number, await self._reviews(number))).get(review_id)):
             raise Gone(f"review {review_id} of pull request {number} was deleted")
         await self.edit_comment(post.id, body)
 
