@@ -4,13 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import seeding
-from towline.home import Home
 from towline.operations import wording
-from towline.server.dashboard import reports
 from towline.server.dashboard.charts import chart
 from towline.server.dashboard.patch import Line, files
-from towline.store.database import Database
+from towline.server.dashboard.rendering import page
 
 PATCH = """diff --git a/a b/c.sql b/a b/c.sql
 index 1..2 100644
@@ -47,6 +44,14 @@ def test_every_line_of_a_hunk_is_shown_as_it_is(lines):
     assert file.count("added") == sum(sign == "+" for sign, _ in lines)
 
 
+def test_markup_in_a_diff_stays_text():
+    shown = page(
+        "diff", note=None, files=files('diff --git a/f b/<i>\n@@ -0,0 +1 @@\n+</pre><b a="&">\n')
+    ).body.decode()
+    assert '<span class="added" data-line="1">+&lt;/pre&gt;&lt;b a=&quot;&amp;&quot;&gt;</span>' in shown
+    assert "<i>" not in shown
+
+
 @given(st.lists(st.integers(0, 10**7), min_size=1))
 def test_a_count_s_axis_holds_every_bar_and_halves_evenly(counts):
     drawn = chart([("day", count) for count in counts], least=2)
@@ -59,19 +64,3 @@ def test_a_count_s_axis_holds_every_bar_and_halves_evenly(counts):
 )
 def test_spans(seconds, said):
     assert wording.span(seconds) == said
-
-
-@pytest.mark.anyio
-async def test_only_a_large_report_is_used_again_and_not_for_ever(tmp_path, monkeypatch):
-    seeding.seed(home := Home(tmp_path), 20)
-    kept = reports.Reports(Database(home.database_url))
-
-    async def is_reused():
-        await kept.get(30, None)
-        return (await kept.get(30, None))[1] is not None
-
-    assert not await is_reused()
-    monkeypatch.setattr(reports, "LARGE", 5)
-    assert await is_reused()
-    monkeypatch.setattr(reports, "KEPT_SECONDS", 0)
-    assert not await is_reused()

@@ -2,12 +2,13 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, func, select
+from sqlalchemy import Connection, Executable, case, func, select
 
 from towline.operations.shapes import Day, Outcomes, PhaseTime, Report
 from towline.store.tables import history, run, ticket
@@ -19,42 +20,84 @@ PHASE_SAMPLE = 500
 """Time in phase is taken over this many of the latest merged tickets, so that a long history costs no more."""
 
 
-class _Work(NamedTuple):
-    key: str
+class _Group(NamedTuple):
     repo: str
-    kind: str | None
-    ending: str | None
-    live: bool
-    turn: int
-    usd: float
-    started_at: float | None
-    updated_at: float
+    kind: str
+    model: str
 
 
-def _outcomes(name: str, works: Sequence[_Work]) -> Outcomes:
-    merged = [work for work in works if work.ending == "merged"]
-    rejected, still_open = sum(work.ending == "rejected" for work in works), sum(work.live for work in works)
-    waits = [work.updated_at - work.started_at for work in merged if work.started_at]
-    cost = sum(work.usd for work in works)
+@dataclass
+class _Tally:
+    tickets: int = 0
+    merged: int = 0
+    rejected: int = 0
+    open: int = 0
+    usd: float = 0
+    turns: int = 0
+    """Of those that merged, as are the waits."""
+    waits: list[float] = field(default_factory=list)
+
+
+@dataclass
+class _Count:
+    groups: dict[_Group, _Tally] = field(default_factory=dict)
+    merges: dict[str, float] = field(default_factory=dict)
+    """When each merged ticket ended."""
+
+
+def _streamed(connection: Connection, query: Executable) -> Iterator[Any]:
+    """Thousands of rows at once would set the garbage collector off, which takes longer than all the rest."""
+    return chain.from_iterable(connection.execute(query).partitions(200))
+
+
+def _count(connection: Connection, days: range, repo: str | None) -> _Count:
+    writers = select(run.c.key, run.c.model).where(run.c.role.in_(["dev", "fix"]), run.c.model.is_not(None))
+    models = dict(_streamed(connection, writers.order_by(run.c.at)))
+    columns = ("key", "repo", "kind", "ending", "live", "turn", "cost_usd", "started_at", "updated_at")
+    chosen = [ticket.c.job == "change", ticket.c.round > 0, ticket.c.updated_at >= days.start * DAY]
+    query = select(*(ticket.c[name] for name in columns)).where(*chosen, *([ticket.c.repo == repo] if repo else []))
+    tallies, merges = defaultdict[tuple[str, str, str], _Tally](_Tally), {}
+    for key, of, kind, ending, live, turn, usd, started_at, updated_at in _streamed(connection, query):
+        tally = tallies[of, kind or UNKNOWN, models.get(key) or UNKNOWN]
+        tally.tickets += 1
+        tally.usd += usd
+        if ending == "merged":
+            merges[key] = updated_at
+            tally.merged += 1
+            tally.turns += turn
+            if started_at:
+                tally.waits.append(updated_at - started_at)
+        else:
+            tally.rejected += ending == "rejected"
+            tally.open += live
+    return _Count({_Group(*group): tally for group, tally in tallies.items()}, merges)
+
+
+def _outcomes(name: str, tallies: Collection[_Tally]) -> Outcomes:
+    tickets, merged, rejected, still_open, turns, usd = (
+        sum(getattr(tally, figure) for tally in tallies)
+        for figure in ("tickets", "merged", "rejected", "open", "turns", "usd")
+    )
+    waits = [wait for tally in tallies for wait in tally.waits]
     return {
         "name": name,
-        "tickets": len(works),
-        "merged": len(merged),
+        "tickets": tickets,
+        "merged": merged,
         "rejected": rejected,
-        "other": len(works) - len(merged) - rejected - still_open,
+        "other": tickets - merged - rejected - still_open,
         "open": still_open,
-        "mean_turns": round(fmean(work.turn for work in merged), 2) if merged else None,
+        "mean_turns": round(turns / merged, 2) if merged else None,
         "median_seconds_to_merge": round(median(waits), 1) if waits else None,
-        "cost_usd": round(cost, 6),
-        "cost_per_merge_usd": round(cost / len(merged), 6) if merged else None,
+        "cost_usd": round(usd, 6),
+        "cost_per_merge_usd": round(usd / merged, 6) if merged else None,
     }
 
 
-def _grouped(works: Sequence[_Work], name_of: Callable[[_Work], str | None]) -> list[Outcomes]:
-    groups = defaultdict(list)
-    for work in works:
-        groups[name_of(work) or UNKNOWN].append(work)
-    return sorted((_outcomes(*group) for group in groups.items()), key=lambda each: (-each["tickets"], each["name"]))
+def _by(part: str, count: _Count) -> list[Outcomes]:
+    named = defaultdict(list)
+    for group, tally in count.groups.items():
+        named[getattr(group, part)].append(tally)
+    return sorted((_outcomes(*each) for each in named.items()), key=lambda each: (-each["tickets"], each["name"]))
 
 
 def _spend(connection: Connection, days: range, repo: str | None) -> dict[int, tuple[float, int]]:
@@ -63,8 +106,8 @@ def _spend(connection: Connection, days: range, repo: str | None) -> dict[int, t
     return {day: (usd, runs) for day, usd, runs in rows}
 
 
-def _per_day(works: Sequence[_Work], days: range, spend: dict[int, tuple[float, int]]) -> list[Day]:
-    merged = Counter(int(work.updated_at // DAY) for work in works if work.ending == "merged")
+def _per_day(count: _Count, days: range, spend: dict[int, tuple[float, int]]) -> list[Day]:
+    merged = Counter(int(at // DAY) for at in count.merges.values())
     spent = defaultdict(lambda: (0.0, 0), spend)
     return [
         {
@@ -77,12 +120,11 @@ def _per_day(works: Sequence[_Work], days: range, spend: dict[int, tuple[float, 
     ]
 
 
-def _phases(connection: Connection, works: Sequence[_Work]) -> list[PhaseTime]:
-    latest = sorted((work for work in works if work.ending == "merged"), key=lambda work: work.updated_at)
-    keys = [work.key for work in latest[-PHASE_SAMPLE:]]
+def _phases(connection: Connection, count: _Count) -> list[PhaseTime]:
+    keys = sorted(count.merges, key=count.merges.__getitem__)[-PHASE_SAMPLE:]
     query = select(history.c.key, history.c.phase, history.c.status, history.c.at).where(history.c.key.in_(keys))
-    rows = connection.execute(query.order_by(history.c.key, history.c.id)).all()
-    spent: defaultdict[str, Any] = defaultdict(Counter)
+    rows = _streamed(connection, query.order_by(history.c.key, history.c.id))
+    spent: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
     for (key, phase, status, at), (next_key, _, _, until) in pairwise(rows):
         if key == next_key and status not in ("finished", "closed", "idle"):
             spent[phase][key] += until - at
@@ -94,28 +136,17 @@ def _phases(connection: Connection, works: Sequence[_Work]) -> list[PhaseTime]:
     ]
 
 
-def _works(connection: Connection, days: range, repo: str | None) -> tuple[list[_Work], dict[str, str]]:
-    """With the model that last wrote each one's code."""
-    chosen: list[ColumnElement[bool]] = [ticket.c.job == "change", ticket.c.round > 0]
-    chosen += [ticket.c.updated_at >= days.start * DAY, *([ticket.c.repo == repo] if repo else [])]
-    columns = ("key", "repo", "kind", "ending", "live", "turn", "cost_usd", "started_at", "updated_at")
-    works = connection.execute(select(*(ticket.c[name] for name in columns)).where(*chosen)).all()
-    writers = select(run.c.key, run.c.model).where(run.c.role.in_(["dev", "fix"]), run.c.model.is_not(None))
-    writers = writers.order_by(run.c.at)
-    return list(map(_Work._make, works)), dict(connection.execute(writers).all())
-
-
 def report(connection: Connection | None, days: int = 30, repo: str | None = None) -> Report:
     """Of the changes on which coding began and that moved in the last `days` UTC days, today included."""
     today = int(time.time() // DAY)
     span = range(today - days + 1, today + 1)
-    works, models = _works(connection, span, repo) if connection else ([], {})
+    count = _count(connection, span, repo) if connection else _Count()
     return {
         "days": days,
-        "total": _outcomes("all", works),
-        "by_repository": _grouped(works, lambda work: work.repo),
-        "by_kind": _grouped(works, lambda work: work.kind),
-        "by_model": _grouped(works, lambda work: models.get(work.key)),
-        "per_day": _per_day(works, span, _spend(connection, span, repo) if connection else {}),
-        "phases": _phases(connection, works) if connection else [],
+        "total": _outcomes("all", count.groups.values()),
+        "by_repository": _by("repo", count),
+        "by_kind": _by("kind", count),
+        "by_model": _by("model", count),
+        "per_day": _per_day(count, span, _spend(connection, span, repo) if connection else {}),
+        "phases": _phases(connection, count) if connection else [],
     }

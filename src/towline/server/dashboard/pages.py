@@ -19,7 +19,6 @@ from towline.server.api import TICKET, Filter, Key
 from towline.server.dashboard import patch
 from towline.server.dashboard.board import board
 from towline.server.dashboard.rendering import HEADERS, page
-from towline.server.dashboard.reports import Reports
 from towline.store.repositories import registered
 
 PER_PAGE = 50
@@ -53,7 +52,7 @@ class _PageRoute(APIRoute):
 
 def routes(engine: Engine) -> APIRouter:
     router = APIRouter(include_in_schema=False, route_class=_PageRoute)
-    read, home, reports = engine.database.read, engine.home, Reports(engine.database)
+    read, home = engine.database.read, engine.home
 
     async def repository_names() -> list[str]:
         return [row.name for row in await read(registered)]
@@ -94,8 +93,8 @@ def routes(engine: Engine) -> APIRouter:
     @router.get("/report")
     async def report_page(days: Annotated[int, Query(ge=1, le=report.MAX_DAYS)] = 30, repo: Filter = None) -> Response:
         repo = await read(known_repo, repo)
-        made, made_at = await reports.get(days, repo)
-        return page("report", report=made, made_at=made_at, repo=repo, repos=await repository_names())
+        made = await read(report.report, days, repo)
+        return page("report", report=made, repo=repo, repos=await repository_names())
 
     @router.get("/static/{name}")
     async def static_file(name: str) -> Response:

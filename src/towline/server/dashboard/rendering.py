@@ -1,5 +1,6 @@
 """Turns a view into a page. Whatever a template is given stays text."""
 
+import html
 import re
 import time
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from starlette.responses import HTMLResponse
 
 from towline.operations import wording
 from towline.server.dashboard import charts
+from towline.server.dashboard.patch import Line
 from towline.text.visible import printable
 
 HEADERS = {
@@ -30,6 +32,12 @@ def _shown(value: object) -> object:
 
 def _with_code(text: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(printable(text)))))
+
+
+def _as_spans(lines: list[Line]) -> Markup:
+    """A template's loop takes several times as long. The lines of a patch are printable already."""
+    spans = (f'<span class="{kind}" data-line="{at or ""}">{html.escape(text)}</span>' for kind, at, text in lines)
+    return Markup("".join(spans))
 
 
 def _is_web_address(url: str | None) -> bool:
@@ -57,6 +65,7 @@ _TEMPLATES.globals.update(wording=wording, chart=charts.chart, series=charts.ser
 _TEMPLATES.tests.update(web_address=_is_web_address)
 _TEMPLATES.filters.update(
     with_code=_with_code,
+    as_spans=_as_spans,
     path=_path,
     query=_query,
     said=wording.said,
