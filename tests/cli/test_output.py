@@ -27,6 +27,16 @@ def test_status_groups_the_tickets_and_cuts_only_the_past(stock):
     assert public <= found["tickets"][0].keys() <= as_json("show", "2").keys()
 
 
+def test_status_of_one_repository_counts_only_its_tickets(stock):
+    stock.repository()
+    for number in range(10, 22):
+        stock.ticket(number, MERGED, "done")
+        stock.ticket(number, repo="acme/gears")
+    shown = towline("status", "--repo", " Acme/Widgets")
+    assert "gears" not in shown and "Over (12)" in shown and "2 more" in shown
+    assert "no repository" in towline("status", "--repo", "acme/none", code=1)
+
+
 def test_other_peoples_text_stays_text(stock):
     stock.repository()
     stock.beat(REPO, error=HOSTILE)
@@ -62,6 +72,7 @@ def test_following_a_log_ends_with_the_ticket_and_loses_no_line(stock, monkeypat
         stock.ticket(1, MERGED, "done")
 
     monkeypatch.setattr(watching.time, "sleep", meanwhile)
+    monkeypatch.setattr(watching, "TICKS_PER_LOOK", 1)
     assert towline("logs", "1", "-f") == "early\nlast\n"
     stock.ticket(2)
     assert "no log" in towline("logs", "2")
@@ -76,4 +87,6 @@ def test_a_pause_needs_no_daemon_and_can_be_for_one_repository(stock):
     assert "scan in acme/gears, acme/widgets" in towline("pause")
     towline("resume", " SCAN", "--repo", "Acme/Gears")
     assert paused() == [(REPO, "scan")] and "paused" in towline("jobs")
+    assert f"Paused in {REPO}: new requests wait" in towline("status") and as_json("status")["paused"] == [REPO]
+    assert "Paused" not in towline("status", "--repo", "acme/gears")
     assert "The jobs are" in towline("pause", "nap", code=1)

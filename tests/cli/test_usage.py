@@ -69,14 +69,14 @@ def test_views_of_a_home_that_does_not_exist_are_empty_and_do_not_make_it(stock,
     assert not home.exists()
 
 
-@pytest.mark.parametrize("name", ["status", "list", "report"])
+@pytest.mark.parametrize("name", ["status", "show 1", "list", "report"])
 def test_a_newer_or_damaged_store_is_refused_and_left_alone(stock, name):
     stock.database.engine.dispose()
     with closing(sqlite3.connect(stock.database.file)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
-    assert "newer Towline" in towline(name, code=1)
+    assert "newer Towline" in towline(*name.split(), code=1)
     stock.database.file.write_bytes(junk := b"no database" * 500)
-    assert "damaged" in towline(name, code=1)
+    assert "damaged" in towline(*name.split(), code=1)
     assert stock.database.file.read_bytes() == junk
 
 
@@ -93,8 +93,17 @@ def test_all_leaves_out_a_checkout_that_lost_its_settings_and_counts_an_alias_on
     assert "acme/gears" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("words", "heavy"), [("--help", "cyclopts rich"), ("status --json", "sqlalchemy pydantic")])
+@pytest.mark.parametrize(
+    ("words", "heavy"),
+    [
+        ("--help", "cyclopts rich"),
+        ("status --json", "sqlalchemy pydantic"),
+        ("logs 1", "sqlalchemy pydantic"),
+        ("show 1", "sqlalchemy"),
+    ],
+)
 def test_the_quick_commands_import_nothing_heavy(stock, words, heavy):
+    stock.ticket(1)
     command = [sys.executable, "-X", "importtime", "-m", "towline", *words.split()]
     imported = set(subprocess.run(command, capture_output=True, text=True, check=True).stderr.split())
     assert "towline.errors" in imported and not imported & set(heavy.split())

@@ -2,7 +2,8 @@ import time
 
 import pytest
 
-from tests.operations.stock import COMMIT, MERGED, published
+from tests.operations.stock import COMMIT, MERGED, REPO, Stock, published
+from tests.postgres import Postgres
 from towline.core import ci, stances
 from towline.core.facts import Check
 from towline.core.proof import CheckRun
@@ -10,6 +11,7 @@ from towline.core.records import CiRecord, GateView, Spend, Verdict
 from towline.core.steps import Publish, Verify
 from towline.operations import activity, detail, views
 from towline.operations.glance import glance
+from towline.operations.reading import peek
 from towline.operations.report import report
 
 
@@ -30,7 +32,9 @@ def mixed(stock):
 def test_those_that_need_a_person_come_first_in_every_listing(mixed):
     page = mixed.read(views.tickets)
     assert numbers(page) == [3, 4, 2, 1]
-    assert glance(mixed.home, 0)[0] == page["tickets"]
+    assert (
+        peek(mixed.home, glance, mixed.home, 0).tickets == mixed.read(glance, mixed.home, 0).tickets == page["tickets"]
+    )
     by_status = {"blocked": 1, "waiting": 2, "finished": 1}
     assert mixed.read(views.counts) == {"total": 4, "live": 3, "needs_person": 1, "by_status": by_status}
 
@@ -130,3 +134,18 @@ def test_the_report_adds_up(stock):
     assert [(day["merged"], day["usd"], day["runs"]) for day in found["per_day"]] == [(0, 0, 0), (2, 2, 4), (0, 0, 0)]
     assert {each["phase"]: each["mean_seconds"] for each in found["phases"]} == {"dev": 40, "review": 160}
     assert stock.read(report, 3, "acme/gears")["total"]["cost_per_merge_usd"] is None
+
+
+def test_the_views_in_plain_sql_work_on_postgresql_too(tmp_path, monkeypatch):
+    with Postgres() as server:
+        monkeypatch.setenv("TOWLINE_DATABASE_URL", server.new_database())
+        stock = Stock(tmp_path)
+        stock.repository()
+        stock.ticket(1, MERGED, "done", publication=published(2))
+        stock.run(1, "dev", 0.75, "a/writer", time.time())
+        assert peek(stock.home, glance, stock.home, 0, REPO, 1).total == 1
+        assert peek(stock.home, glance, stock.home, 0).paused == []
+        for given in ("2", f"{REPO}#1"):
+            assert [run["model"] for run in peek(stock.home, detail.one_ticket, given)["runs"]] == ["a/writer"]
+        assert [each["name"] for each in stock.read(report)["by_model"]] == ["a/writer"]
+        stock.database.engine.dispose()

@@ -51,11 +51,10 @@ def attach(key: Key, /) -> None:
     """Open a ticket's session in OpenCode's own terminal UI, running or stopped."""
     from towline.cli.logging import set_up_log
     from towline.operations.detail import stored
-    from towline.operations.views import reading
+    from towline.operations.reading import peek
 
     home = Home.find()
-    with reading(home) as connection:
-        ticket = stored(connection, key)
+    ticket = peek(home, stored, key)
     _need_terminal("attach", "logs KEY -f")
     set_up_log(logging.ERROR)
     asyncio.run(_visit(home, ticket))

@@ -12,16 +12,15 @@ from towline.cli.showing import standing
 from towline.cli.terminal import Styled, line
 from towline.errors import BadSetup
 from towline.home import Home
-from towline.operations import scheduling
 from towline.operations.keys import resolve
-from towline.operations.views import reading
+from towline.operations.reading import peek, reading
+from towline.operations.shapes import SwitchVerb
 
 JobName = Annotated[str, Parameter(help="A name from `towline jobs`.")]
 
 
 def _order(name: str, given: str, *, restart_session: bool = False) -> None:
-    with reading(Home.find()) as connection:
-        key = resolve(connection, given)
+    key = peek(Home.find(), resolve, given)
     ticket = call(lambda client: client.order(key, name, restart_session=restart_session))
     line(Styled(key, "cyan"), ticket["phase"], standing(ticket), ticket["reason"])
 
@@ -79,7 +78,9 @@ def scan(*, since: str | None = None, repo: Repo = None) -> None:
     line(f"Scanned {', '.join(call(lambda client: client.scan(repo, horizon))['repositories'])}.")
 
 
-def _switch(verb: scheduling.Switch, job: str, repo: str | None, outcome: str) -> None:
+def _switch(verb: SwitchVerb, job: str, repo: str | None, outcome: str) -> None:
+    from towline.operations import scheduling
+
     home = Home.find()
     with reading(home, write=True) as connection:
         jobs = scheduling.switch(connection, home, verb, job, repo)

@@ -4,6 +4,7 @@ from itertools import islice
 
 from towline.cli.paint import STYLE_OF
 from towline.cli.terminal import Cell, Styled, clock, count, dim, heading, line, money, quoted, span, state, table
+from towline.operations.glance import Glance
 from towline.operations.shapes import TicketDetail, TicketRow
 from towline.operations.wording import trial, when
 
@@ -18,9 +19,8 @@ def standing(ticket: TicketRow) -> Styled:
     return dim("waiting") if ticket["status"] == "waiting" and not ticket["needs_person"] else state(ticket["status"])
 
 
-def show_status(
-    tickets: list[TicketRow], total: int, hosts: list[str], problems: list[str], *, everything: bool
-) -> None:
+def show_status(found: Glance) -> None:
+    tickets, total, hosts, problems, paused = found
     needy = [ticket for ticket in tickets if ticket["needs_person"]]
     going = [ticket for ticket in tickets if ticket["live"] and not ticket["needs_person"]]
     over = [ticket for ticket in tickets if not ticket["live"]]
@@ -28,11 +28,12 @@ def show_status(
         line(Styled(f"● Running on {', '.join(hosts)}", "yellow" if problems else "green"))
     for problem in problems:
         line(Styled(f"! {problem}", "red"))
+    if paused:
+        line(Styled(f"! Paused in {', '.join(paused)}: new requests wait for `towline resume`", "yellow"))
     if not tickets:
         line("No tickets yet. Comment `/run` on an issue while `towline run` is up, or try `towline solve ISSUE_URL`.")
-    shown = over if everything else over[:LATEST_OVER]
-    hidden = total - len(needy) - len(going) - len(shown)
-    for title, group, more in (("Needs you", needy, 0), ("Under way", going, 0), ("Over", shown, hidden)):
+    hidden = total - len(tickets)
+    for title, group, more in (("Needs you", needy, 0), ("Under way", going, 0), ("Over", over, hidden)):
         if group:
             heading(f"{title} ({len(group) + more:,})")
             table((), map(_status_row, group), right=[3], indent=2)

@@ -15,8 +15,8 @@ from towline.home import Home
 from towline.operations import report as reporting
 from towline.operations import runtime
 from towline.operations.keys import known_repo
+from towline.operations.reading import reading
 from towline.operations.shapes import Job, Outcomes, Report, Repository
-from towline.operations.views import reading
 from towline.operations.wording import when
 
 BARS = " ▁▂▃▄▅▆▇█"

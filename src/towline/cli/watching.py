@@ -1,15 +1,21 @@
 """`status`, `show` and `logs`, which work with the daemon stopped."""
 
 import time
+from contextlib import suppress
+from itertools import count
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from towline.cli import terminal
 from towline.cli.options import AsJson, Key, Repo, Switch
+from towline.cli.showing import LATEST_OVER, show_status, show_ticket
 from towline.home import Home
+from towline.operations import activity, glance
+from towline.operations.keys import resolve
+from towline.operations.reading import peek
 
-FOLLOW_SECONDS = 0.2
+TICK_SECONDS, TICKS_PER_LOOK = 0.2, 5
 
 
 def status(*, all: Switch = False, repo: Repo = None, as_json: AsJson = False) -> None:
@@ -20,35 +26,19 @@ def status(*, all: Switch = False, repo: Repo = None, as_json: AsJson = False) -
     all
         Every ticket that is over, and not only the latest. JSON always has them all.
     """
-    from towline.cli.showing import LATEST_OVER, show_status
-    from towline.operations.glance import glance, problems
-
-    home, now = Home.find(), time.time()
-    tickets, total, heard = glance(home, now, None if all or repo or as_json else LATEST_OVER)
-    if repo:
-        from towline.operations.keys import known_repo
-        from towline.operations.views import reading
-
-        with reading(home) as connection:
-            name = known_repo(connection, repo)
-        tickets = [ticket for ticket in tickets if ticket["repo"] == name]
-        total = len(tickets)
-    wrong, hosts = problems(heard, now), [beat.name for beat in heard if beat.state == "running"]
+    found = peek(home := Home.find(), glance.glance, home, time.time(), repo, None if all or as_json else LATEST_OVER)
     if as_json:
-        terminal.as_json({"tickets": tickets, "running": bool(hosts), "healthy": not wrong, "problems": wrong})
+        health = {"running": bool(found.hosts), "healthy": not found.problems, "problems": found.problems}
+        terminal.as_json({"tickets": found.tickets, **health, "paused": found.paused})
     else:
-        show_status(tickets, total, hosts, wrong, everything=all)
+        show_status(found)
 
 
 def show(key: Key, /, *, as_json: AsJson = False) -> None:
     """Show one ticket: what it waits for, its gate, checks, review and history."""
-    from towline.cli.showing import show_ticket
     from towline.operations.detail import one_ticket
-    from towline.operations.views import reading
 
-    with reading(Home.find()) as connection:
-        ticket = one_ticket(connection, key)
-    (terminal.as_json if as_json else show_ticket)(ticket)
+    (terminal.as_json if as_json else show_ticket)(peek(Home.find(), one_ticket, key))
 
 
 def logs(key: Key, /, *, follow: Annotated[Switch, Parameter(name=["--follow", "-f"])] = False) -> None:
@@ -59,25 +49,22 @@ def logs(key: Key, /, *, follow: Annotated[Switch, Parameter(name=["--follow", "
     follow
         Go on printing, until the ticket is over or Ctrl-C.
     """
-    from contextlib import suppress
-
-    from towline.operations import activity, views
-    from towline.operations.keys import resolve
-    from towline.store.database import Database
-
     home, start = Home.find(), 0
-    with views.reading(home) as connection:
-        key = resolve(connection, key)
-    database = Database(home.database_url)
+    key = peek(home, resolve, key)
     with suppress(KeyboardInterrupt):
-        while True:
-            with database.transaction() as connection:
-                row = views.row(connection, key)
+        for tick in count():
+            # The store is asked first, so that the last lines are not missed.
+            is_over = not follow or (tick % TICKS_PER_LOOK == 0 and not _is_live(home, key))
             while (found := activity.read(home, key, start))["end"] != start:
                 print(*(f"{line}\n" for line in found["lines"]), sep="", end="", flush=True)
                 start = found["end"]
-            if not (follow and row and row["live"]):
+            if is_over:
                 break
-            time.sleep(FOLLOW_SECONDS)
+            time.sleep(TICK_SECONDS)
     if not start:
         terminal.note(f"This host has no log of {key}: nothing ran for it here, or the log was cleaned up.")
+
+
+def _is_live(home: Home, key: str) -> bool:
+    row = peek(home, glance.row, key)
+    return row is not None and row["live"]

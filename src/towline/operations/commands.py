@@ -11,7 +11,7 @@ from towline.engine.looking import look
 from towline.engine.loop import Engine
 from towline.errors import BadSetup, Refusal
 from towline.forge.protocol import Gone
-from towline.operations import views
+from towline.operations import glance
 from towline.operations.detail import stored
 from towline.operations.keys import parse_key
 from towline.operations.shapes import TicketRow
@@ -28,7 +28,7 @@ def site_of(engine: Engine, repo: str) -> Site:
 
 async def _apply(engine: Engine, site: Site, number: int, event: Event, verb: str) -> TicketRow:
     decision = await engine.apply(site, number, event)
-    row = None if decision.refusal else await engine.database.read(views.row, site.key(number))
+    row = None if decision.refusal else await engine.database.read(glance.row, site.key(number))
     if row is None:
         raise Refusal(f"Cannot {verb} {site.key(number)}: {(decision.refusal or 'it was not taken up').rstrip('.')}.")
     return row

@@ -1,10 +1,7 @@
 """All that the store knows of one ticket."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any, get_args
-
-from sqlalchemy import Connection, select
 
 from towline.core.decide import decide
 from towline.core.events import Order, OrderName
@@ -13,22 +10,21 @@ from towline.core.proof import CheckRun, Proof
 from towline.core.stances import Asking, Closed
 from towline.core.steps import Publish
 from towline.core.ticket import Ticket
-from towline.operations import views
+from towline.operations import glance
 from towline.operations.keys import resolve
-from towline.operations.shapes import Action, GateItem, TicketDetail, Trial
+from towline.operations.reading import Reader, rows
+from towline.operations.shapes import Action, Entry, GateItem, Run, TicketDetail, Trial
 from towline.settings.model import Settings
-from towline.store import tickets
-from towline.store.tables import history, run
+from towline.store.codec import parse_ticket
 
 ORDERS: tuple[OrderName, ...] = get_args(OrderName)
 TRIALS = ("new_tests_on_old_code", "old_tests_on_new_code", "old_tests_on_old_code")
 
 
-def stored(connection: Connection | None, given: str) -> Ticket:
-    key = resolve(connection, given)
-    ticket = tickets.get(connection, key) if connection else None
-    assert ticket
-    return ticket
+def stored(reader: Reader, given: str) -> Ticket:
+    key = resolve(reader, given)
+    ((state,),) = rows(reader, "SELECT state FROM ticket WHERE key = :key", key=key)
+    return parse_ticket(key, state)
 
 
 def latest_proof(ticket: Ticket) -> Proof | None:
@@ -92,23 +88,19 @@ def _evidence(proof: Proof | None) -> Iterator[Trial]:
 
 
 def _plain(records: tuple[Any, ...]) -> list[Any]:
-    return [asdict(record) for record in records]
+    return [vars(record).copy() for record in records]
 
 
-def one_ticket(connection: Connection | None, given: str) -> TicketDetail:
-    ticket = stored(connection, given)
-    assert connection
-    row, proof = views.row(connection, ticket.key), latest_proof(ticket)
+def _past(reader: Reader, ticket: Ticket, shape: type, table: str, order: str) -> list[Any]:
+    columns = list(shape.__annotations__)
+    found = rows(reader, f"SELECT {', '.join(columns)} FROM {table} WHERE key = :key ORDER BY {order}", key=ticket.key)
+    return [dict(zip(columns, each, strict=True)) for each in found]
+
+
+def one_ticket(reader: Reader, given: str) -> TicketDetail:
+    ticket = stored(reader, given)
+    row, proof = glance.row(reader, ticket.key), latest_proof(ticket)
     assert row
-    entries = select(history.c.at, history.c.event, history.c.phase, history.c.status, history.c.reason)
-    runs = select(run.c.at, run.c.role, run.c.model, run.c.usd, run.c.tokens)
-    past: list[Any] = [
-        [dict(each) for each in connection.execute(query).mappings()]
-        for query in (
-            runs.where(run.c.key == ticket.key).order_by(run.c.at),
-            entries.where(history.c.key == ticket.key).order_by(history.c.id),
-        )
-    ]
     return {
         **row,
         "pr_url": ticket.publication.url if ticket.publication else None,
@@ -127,7 +119,7 @@ def one_ticket(connection: Connection | None, given: str) -> TicketDetail:
             for each in ticket.verdicts
         ],
         "children": _plain(ticket.children),
-        "runs": past[0],
+        "runs": _past(reader, ticket, Run, "run", "at"),
         "actions": actions(ticket),
-        "history": past[1],
+        "history": _past(reader, ticket, Entry, "history", "id"),
     }

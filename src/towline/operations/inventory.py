@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from towline.errors import BadSetup
 from towline.home import Home
-from towline.operations.views import reading
+from towline.operations.reading import reading
 from towline.settings.load import FILE_NAME, load
 from towline.settings.model import ForgeSettings, Settings
 from towline.settings.remote import is_committed, origin_of

@@ -2,10 +2,8 @@
 
 import re
 
-from sqlalchemy import Connection, or_, select
-
 from towline.errors import BadSetup, Refusal
-from towline.store.tables import repository, ticket
+from towline.operations.reading import Reader, rows
 
 MAX_CHARS = 2000
 _URL = r"(?:https?://)?[^/\s]+/(?:[^/\s]+/)*?(?P<repo>[^/\s]+/[^/\s]+)/(?:issues|pulls?)/(?P<number>[0-9]{1,9})(?:[/?#].*)?"
@@ -28,16 +26,12 @@ def parse_key(given: str) -> tuple[str | None, int]:
     raise BadSetup(f"{given[:80]!r} names no ticket. Give owner/repo#12, a URL, or a number.")
 
 
-def resolve(connection: Connection | None, given: str) -> str:
+def resolve(reader: Reader, given: str) -> str:
     """A pull request's number leads to the ticket that opened it."""
     repo, number = parse_key(given)
-    keys: dict[str, str] = {}
-    if connection:
-        wanted = select(ticket.c.repo, ticket.c.key).where(ticket.c.status != "idle")
-        concerns = or_(ticket.c.key == f"{repo}#{number}", (ticket.c.repo == repo) & (ticket.c.pr == number))
-        if repo is None:
-            concerns = or_(ticket.c.number == number, ticket.c.pr == number)
-        keys = dict(connection.execute(wanted.where(concerns).order_by(ticket.c.number == number)).all())
+    concerns = "key = :key OR repo = :repo AND pr = :number" if repo else "number = :number OR pr = :number"
+    query = f"SELECT repo, key FROM ticket WHERE status != 'idle' AND ({concerns}) ORDER BY number = :number"
+    keys: dict[str, str] = dict(rows(reader, query, key=f"{repo}#{number}", repo=repo, number=number))
     if not keys:
         raise Unknown(f"There is no ticket {repo or ''}#{number}. `towline status` lists them.")
     if len(keys) > 1:
@@ -45,11 +39,11 @@ def resolve(connection: Connection | None, given: str) -> str:
     return next(iter(keys.values()))
 
 
-def known_repo(connection: Connection | None, given: str | None) -> str | None:
+def known_repo(reader: Reader, given: str | None) -> str | None:
     """None stands for all of them."""
     if not given:
         return None
     name = given.strip().lower()
-    if not connection or not connection.scalar(select(repository.c.name).where(repository.c.name == name)):
+    if not rows(reader, "SELECT name FROM repository WHERE name = :name", name=name):
         raise Unknown(f"There is no repository {given[:80]!r}. `towline list` names them.")
     return name

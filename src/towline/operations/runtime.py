@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, case, func, select
 from towline.errors import Problem
 from towline.home import Home
 from towline.operations import views
-from towline.operations.glance import Beat, beats, problems
+from towline.operations.heartbeats import Beat, beats, problems
 from towline.operations.shapes import Host, Job, Repository, RepositoryState, Runtime
 from towline.store import jobs as schedule
 from towline.store import repositories as registry
@@ -20,7 +20,7 @@ DAY = 86400
 
 
 def _heard(connection: Connection, home: Home) -> list[Beat]:
-    return beats(connection.exec_driver_sql, home, time.time())
+    return beats(connection, home, time.time())
 
 
 def _serving(heard: list[Beat], repo: str, state: str = "running") -> list[Beat]:

@@ -1,20 +1,19 @@
 """Pausing, resuming and triggering jobs. The store is the switch, so every host obeys it and a restart keeps it."""
 
-from typing import Literal
-
 from sqlalchemy import Connection
 
 from towline.errors import Refusal
 from towline.home import Home
 from towline.operations import runtime
-from towline.operations.shapes import Job
+from towline.operations.shapes import Job, SwitchVerb
 from towline.store import jobs
 
-Switch = Literal["pause", "resume", "trigger"]
 _SWITCHES = {"pause": jobs.pause, "resume": jobs.resume, "trigger": jobs.trigger}
 
 
-def switch(connection: Connection | None, home: Home, verb: Switch, name: str, repo: str | None = None) -> list[Job]:
+def switch(
+    connection: Connection | None, home: Home, verb: SwitchVerb, name: str, repo: str | None = None
+) -> list[Job]:
     """The jobs of that name, in one repository or in all, as they now stand."""
     if connection is None:
         raise Refusal("Towline is not running, and never has on this home. Start it with `towline run`.")

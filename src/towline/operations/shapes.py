@@ -167,6 +167,9 @@ class Spend(TypedDict):
     day_runs: int | None
 
 
+SwitchVerb = Literal["pause", "resume", "trigger"]
+
+
 class Job(TypedDict):
     repo: str
     name: str

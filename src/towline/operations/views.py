@@ -1,38 +1,14 @@
 """Lists of tickets, from the store alone, with or without a daemon."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from sqlalchemy import ColumnElement, Connection, func, or_, select, text
 
-from towline.errors import Refusal
-from towline.home import Home
 from towline.operations.glance import COLUMNS, ORDER, as_rows
 from towline.operations.shapes import Counts, TicketPage, TicketRow
-from towline.store.database import Database
-from towline.store.revisions import REVISIONS
 from towline.store.tables import ticket
 
 KNOWN = ticket.c.status != "idle"
 """An idle row only remembers comments that were answered. It is not a ticket that anybody asked for."""
 ROWS = select(*(ticket.c[name] for name in COLUMNS)).where(KNOWN)
-
-
-@contextmanager
-def reading(home: Home, *, write: bool = False) -> Iterator[Connection | None]:
-    """None where nothing has been stored yet. This never creates or upgrades the store."""
-    database = Database(home.database_url)
-    try:
-        revision = database.revision()
-        if revision is None:
-            yield None
-        elif revision != REVISIONS[-1]:
-            raise Refusal(f"{database.name} is from an earlier Towline. Start `towline run` once to upgrade it.")
-        else:
-            with database.transaction(write=write) as connection:
-                yield connection
-    finally:
-        database.engine.dispose()
 
 
 def tickets(
@@ -62,10 +38,6 @@ def tickets(
     count = select(func.count()).select_from(ticket).where(KNOWN, *filters)
     total = offset + len(found) if is_last_page else connection.execute(count).scalar_one()
     return {"tickets": found, "total": total, "offset": offset}
-
-
-def row(connection: Connection, key: str) -> TicketRow | None:
-    return next(iter(as_rows(connection.execute(ROWS.where(ticket.c.key == key)))), None)
 
 
 def changed_since(connection: Connection, moment: float) -> list[TicketRow]:

@@ -130,7 +130,7 @@ def action_routes(engine: Engine) -> APIRouter:
 
     @router.post("/jobs/{verb}")
     async def switch_job(
-        verb: scheduling.Switch, job: Annotated[str, Body()] = "scan", repo: Repo = None
+        verb: shapes.SwitchVerb, job: Annotated[str, Body()] = "scan", repo: Repo = None
     ) -> dict[str, list[shapes.Job]]:
         """Gives the `jobs` of that name as they now stand."""
         return {"jobs": await engine.database.write(scheduling.switch, engine.home, verb, job, repo)}

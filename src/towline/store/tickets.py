@@ -3,32 +3,23 @@
 from collections.abc import Collection
 from typing import Any
 
-from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Connection, Row, case, func, insert, or_, select, update
 
 from towline.core.stances import Finished
 from towline.core.ticket import Ticket
-from towline.errors import Refusal
-from towline.store.codec import TICKET
+from towline.store.codec import TICKET, parse_ticket
 from towline.store.tables import history
 from towline.store.tables import ticket as table
 
 
-def _parsed(key: str, state: str) -> Ticket:
-    try:
-        return TICKET.validate_json(state)
-    except ValidationError as error:
-        raise Refusal(f"The stored state of {key} is damaged. Restore the database from a backup.") from error
-
-
 def get(connection: Connection, key: str) -> Ticket | None:
     state = connection.scalar(select(table.c.state).where(table.c.key == key))
-    return _parsed(key, state) if state else None
+    return parse_ticket(key, state) if state else None
 
 
 def get_many(connection: Connection, keys: Collection[str]) -> dict[str, Ticket]:
     rows = connection.execute(select(table.c.key, table.c.state).where(table.c.key.in_(keys)))
-    return {key: _parsed(key, state) for key, state in rows if state}
+    return {key: parse_ticket(key, state) for key, state in rows if state}
 
 
 def lock(connection: Connection, repo: str, number: int, now: float) -> Ticket:
@@ -37,7 +28,7 @@ def lock(connection: Connection, repo: str, number: int, now: float) -> Ticket:
     query = select(table.c.state).where(table.c.key == key)
     if (row := connection.execute(query).first()) is None:
         connection.execute(insert(table), {"key": key, "repo": repo, "number": number, "status": "idle"})
-    return _parsed(key, row.state) if row and row.state else Ticket(repo, number, born=int(now))
+    return parse_ticket(key, row.state) if row and row.state else Ticket(repo, number, born=int(now))
 
 
 def summary(ticket: Ticket) -> dict[str, Any]:

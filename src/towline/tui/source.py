@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from towline.errors import Problem
-from towline.operations.glance import STALE_SECONDS
+from towline.operations.heartbeats import STALE_SECONDS
 from towline.operations.wording import span
 
 T = TypeVar("T")

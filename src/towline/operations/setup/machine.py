@@ -11,7 +11,7 @@ from towline.agents import Agents
 from towline.agents.launch import EXPOSED
 from towline.errors import Problem
 from towline.home import Home
-from towline.operations.glance import beats
+from towline.operations.heartbeats import beats
 from towline.operations.setup.findings import Finding, from_problem
 from towline.sandbox import Job, Sandbox, diagnosis
 from towline.settings.model import ROLES, AgentChoice, Settings, WorkSettings
@@ -49,7 +49,7 @@ def store(home: Home) -> Finding:
         if database.file:
             check_file(database)
         with database.transaction() as connection:
-            heard = beats(connection.exec_driver_sql, home, time.time())
+            heard = beats(connection, home, time.time())
     except Problem as problem:
         return from_problem("store", problem, "Check TOWLINE_HOME and TOWLINE_DATABASE_URL.")
     daemon = "a" if any(beat.state == "running" for beat in heard) else "no"
