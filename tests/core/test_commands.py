@@ -5,7 +5,7 @@ from hypothesis import given, settings
 
 from tests.text.samples import markdown
 from towline.core import commands as c
-from towline.core.speech import MAX_COMMENT_CHARS
+from towline.core.speech import MAX_COMMENT_CHARS, is_phrase, is_pleasantry, named_base, names
 from towline.text.defuse import defuse
 from towline.text.markers import mark
 
@@ -106,15 +106,15 @@ def test_an_oversized_comment_is_refused_only_if_it_is_for_us():
     padding = " " * MAX_COMMENT_CHARS
     assert "shorter" in parse("/merge" + padding + "not").problem
     assert parse("/assign" + padding) is None
-    assert not c.is_phrase("/merge" + padding + "not", PHRASES)
+    assert not is_phrase("/merge" + padding + "not", PHRASES)
 
 
-def test_spoken():
-    assert c.spoken(f"> theirs\n\nmine `code`<!-- hidden -->\n\n    code\n\n{MAIL}\nold") == "mine"
+def test_only_a_person_s_own_words_make_a_phrase():
+    assert is_phrase(f"> theirs\n\nmine<!-- hidden -->\n\n{MAIL}\nold", ["mine"])
 
 
 def test_a_phrase_is_the_whole_comment():
-    assert all(c.is_phrase(body, PHRASES) for body in ("/MERGE", " LGTM,  merge!\r\n", f"/merge\n\n{MAIL}\n> a"))
+    assert all(is_phrase(body, PHRASES) for body in ("/MERGE", " LGTM,  merge!\r\n", f"/merge\n\n{MAIL}\n> a"))
     others = (
         "not lgtm, merge",
         "> /merge",
@@ -124,31 +124,31 @@ def test_a_phrase_is_the_whole_comment():
         "/merge\n```\nno\n```",
         mark("a") + "/merge",
     )
-    assert not any(c.is_phrase(body, PHRASES) for body in others)
-    assert not c.is_phrase("", ("", "!"))
+    assert not any(is_phrase(body, PHRASES) for body in others)
+    assert not is_phrase("", ("", "!"))
 
 
 @pytest.mark.parametrize("body", ["Thanks!", "thank you so much @bot 🙏🏽", "LGTM", "Looks good, nice work.", "❤️ :+1:"])
 def test_pleasantries(body):
-    assert c.is_pleasantry(body)
+    assert is_pleasantry(body)
 
 
 @pytest.mark.parametrize(
     "body", ["", "yes", "ok", "👎", "@bot", "looks good?", "not good", "thanks, but rename it", "thanks `x`", "typo"]
 )
 def test_anything_that_may_mean_more_is_no_pleasantry(body):
-    assert not c.is_pleasantry(body)
+    assert not is_pleasantry(body)
 
 
 def test_a_branch_is_named_as_a_whole_token_in_the_person_s_own_words():
-    assert all(c.names(text, "dev") for text in ("from dev.", "use `origin/dev`", "请基于dev分支", "(dev)"))
+    assert all(names(text, "dev") for text in ("from dev.", "use `origin/dev`", "请基于dev分支", "(dev)"))
     others = ("develop", "my/dev", "dev/x", "dev-2", "dev.1", "v.dev", "Dev", "> dev", "```\ndev\n```", "<!-- dev -->")
-    assert not any(c.names(text, "dev") for text in others)
+    assert not any(names(text, "dev") for text in others)
 
 
 def test_the_last_named_base_counts():
-    assert c.named_base("/base one\r\n**Base Branch:** `Two/2`\r\n\r\n> /base three") == "Two/2"
-    assert c.named_base("the base branch: is old\n\n`/base x`") is None
+    assert named_base("/base one\r\n**Base Branch:** `Two/2`\r\n\r\n> /base three") == "Two/2"
+    assert named_base("the base branch: is old\n\n`/base x`") is None
 
 
 def test_ordinary_talk_is_not_even_parsed():

@@ -6,7 +6,7 @@ import pytest
 
 from tests.simulation.history import History
 from tests.simulation.oracle import Broken
-from towline.core import approval, budget, ci, gate, listening, merging, move, reviewing, starting, triaging, verifying
+from towline.core import approval, budget, ci, gate, listening, move, reviewing, starting, triaging, verifying, weighing
 from towline.core.policy import Policy
 from towline.core.ticket import Ticket
 
@@ -68,8 +68,8 @@ BUGS = {
     "money is not counted": (budget, "out_of_money", nothing, "budget holds|capped"),
     "a stop does not wait for the step": (move.Move, "halt", halting_at_once, "one step at a time"),
     "verdicts are forgotten": (Ticket, "verdict_on", nothing, "reviewed twice"),
-    "each look asks for another": (merging, "weigh", looking_for_ever, "comes to rest"),
-    "a published commit is never weighed": (merging, "weigh", nothing, "a wait is named"),
+    "each look asks for another": (weighing, "weigh", looking_for_ever, "comes to rest"),
+    "a published commit is never weighed": (weighing, "weigh", nothing, "a wait is named"),
     "the input is changed in place": (move, "copy", lambda ticket: ticket, "leaves its input"),
 }
 

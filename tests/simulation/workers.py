@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tests.simulation.scene import OWNER, SUBJECT
-from towline.core import events, steps
+from towline.core import events, once, steps
 from towline.core.facts import CheckFailure
 from towline.core.proof import CheckRun, Evidence, FileChange, Proof, Trial
 from towline.core.records import Publication
@@ -91,7 +91,7 @@ class Workers:
     def prepare(self, step, ticket):
         forge, work = self.forge, ticket.work
         remote, pull, conflicts = forge.branches.get(work.branch), forge.open_pull_from(work.branch), ()
-        if not work.pinned and "rivals" not in ticket.once and self.unlucky(0.2):
+        if not work.pinned and once.RIVALS not in ticket.once and self.unlucky(0.2):
             return events.Prepared("main", rivals=(99,))
         if not self._has_workspace(ticket):
             self.workspace = Workspace((work.branch, work.workspace), remote, remote)

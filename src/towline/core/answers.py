@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from towline.core import planning
-from towline.core.commands import Allow, is_phrase, named_base
+from towline.core import once, planning
+from towline.core.commands import Allow
 from towline.core.move import Move
 from towline.core.records import Exchange
+from towline.core.speech import is_phrase, named_base
 from towline.core.stances import Asking
 from towline.core.steps import AgentStep, Code, Note, Plan, Publish
 
@@ -53,7 +54,7 @@ def decide_on(move: Move, command: Allow, login: str) -> bool:
         return False
     if isinstance(step, Publish):
         if command.granted:
-            move.first_time(f"allowed:{step.proof.commit}")
+            move.remember(once.push_allowed(step.proof.commit))
             move.start(step)
         else:
             planning.keep_for_another_try(move)

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from math import inf
 
-from towline.core.commands import Merge, is_phrase, parse
+from towline.core.commands import Merge, parse
 from towline.core.events import Observed, PullFacts
 from towline.core.facts import Review
 from towline.core.policy import Policy
 from towline.core.records import Publication
+from towline.core.speech import is_phrase
 from towline.core.ticket import Ticket
 from towline.settings.model import Settings
 

@@ -20,20 +20,17 @@ def back_off(failures: int) -> float:
 def begin(move: Move, event: Began) -> None:
     ticket = move.ticket
     if ticket.stance != Working(event.effect, began=False):
-        return None
+        return
+    is_agent = isinstance(ticket.step, AgentStep)
     if ticket.brief.from_stranger and not move.settings.sandbox.enabled:
-        return refuse(
-            move, Refused("Without a sandbox, nothing runs on a stranger's text or code. Set `sandbox.enabled`")
-        )
-    if event.delay:
-        return postpone(move, event.delay)
-    if isinstance(ticket.step, AgentStep):
-        spent = budget.out_of_money(ticket, 0, event.today, move.settings, move.now)
-        if spent := spent or budget.out_of_runs(ticket, event.today, move.settings, move.now):
-            return refuse(move, Refused(spent, over_budget=True))
-        ticket.spend = replace(ticket.spend, runs=ticket.spend.runs + 1)
-    ticket.stance = Working(event.effect, began=True)
-    return None
+        refuse(move, Refused("Without a sandbox, nothing runs on a stranger's text or code. Set `sandbox.enabled`"))
+    elif event.delay:
+        postpone(move, event.delay)
+    elif is_agent and (spent := budget.spent(ticket, event.today, move.settings, move.now)):
+        refuse(move, Refused(spent, over_budget=True))
+    else:
+        ticket.spend = replace(ticket.spend, runs=ticket.spend.runs + is_agent)
+        ticket.stance = Working(event.effect, began=True)
 
 
 def retry_in(move: Move, seconds: float, reason: str) -> None:

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from math import inf
 
-from towline.core import planning, starting, world
-from towline.core.effects import Assign, Say, TickBoxes
-from towline.core.events import Assigned, Child, Observed
+from towline.core import once, starting
+from towline.core.effects import Assign, TickBoxes
+from towline.core.events import Child, Observed
 from towline.core.facts import Person
 from towline.core.move import Move
 from towline.core.records import Progress
 from towline.core.stances import Waiting
-from towline.core.starting import ADOPTED
-from towline.core.steps import Conclude, Rest, TheIssue
+from towline.core.steps import Conclude, Rest
 
 RECHECK_SECONDS = 300.0
 
@@ -24,44 +22,10 @@ def start(move: Move, seen: Observed, requester: Person) -> str | None:
     if is_under_way:
         move.wants_look = True
         return f"This batch is under way, with the list as it reads now. {move.ticket.reason}."
-    move.ticket.once = frozenset(name for name in move.ticket.once if not name.startswith("batch:"))
+    move.forget(*(name for name in move.ticket.once if name.startswith(once.BATCH)))
     move.wait("batch", "Reading the list of children")
     move.wants_look = True
     return None
-
-
-def adopt(move: Move, seen: Observed, requester: Person) -> str:
-    """A stranger's child whose turn has not come keeps the text that its maintainer has read."""
-    starting.take_up(move, seen, "change", requester)
-    move.first_time(ADOPTED)
-    move.wait("triage", f"Waiting for its turn in the batch #{move.ticket.origin.master}")
-    return f"Adopted. {move.ticket.reason}."
-
-
-def assigned(move: Move, event: Assigned) -> None:
-    ticket, origin = move.ticket, event.origin
-    trusted = ticket.origin.trusted if origin.trusted is None else origin.trusted
-    ticket.origin = replace(origin, trusted=trusted, task=origin.task or ticket.origin.task)
-    # A batch passes on its maintainer's request, but that maintainer may never have read a stranger's child.
-    is_strangers = origin.master is not None and starting.is_from_stranger(ticket, event.observed.issue, move.policy)
-    unread = is_strangers and ADOPTED not in ticket.once
-    if (
-        event.start
-        and not ticket.is_taken_up
-        and event.observed.issue.open
-        and not unread
-        and ticket.status != "closed"
-    ):
-        if ticket.status in ("running", "cancelling", "closing"):
-            move.refusal = "its triage is still running"
-        else:
-            world.override_labels(move, event.observed, -inf)
-            if is_strangers:
-                planning.start_round(move, TheIssue())
-            else:
-                starting.start_change(move, event.observed, event.requester, event.kind)
-            ticket.once -= {ADOPTED}
-            move.wants_look = True
 
 
 def _short(key: str, repo: str) -> str:
@@ -97,40 +61,42 @@ def _problems(move: Move, children: tuple[Child, ...]) -> Iterator[tuple[str, st
 
 
 def advance(move: Move, seen: Observed) -> None:
-    ticket = move.ticket
-    if ticket.step != Rest("batch") or not isinstance(ticket.stance, Waiting):
+    if move.ticket.step != Rest("batch") or not isinstance(move.ticket.stance, Waiting):
         return
     if seen.children is None:
         move.wants_look = True
-        return
-    if isinstance(seen.children, str):
+    elif isinstance(seen.children, str):
         move.block(seen.children)
-        return
-    members = tuple(child for child in seen.children if child.member)
-    problems = dict(_problems(move, seen.children))
-    if news := [
-        f"{_short(key, ticket.repo)}: {why}" for key, why in problems.items() if move.first_time(f"batch:{key}:{why}")
-    ]:
-        move.send(
-            Say(
-                ticket.number,
-                "note",
-                "I cannot start these, or what comes after them:",
-                items=tuple(news),
-                to=move.responsible,
-            )
-        )
-    settled = {child.key for child in seen.children if _is_settled(child)}
+    else:
+        _advance_children(move, seen.children)
+        _tick_boxes(move, seen.children)
+        _sum_up(move)
+
+
+def _advance_children(move: Move, children: tuple[Child, ...]) -> None:
+    problems = dict(_problems(move, children))
+    _name_problems(move, problems)
+    members = [child for child in children if child.member]
+    settled = {child.key for child in children if _is_settled(child)}
     skipped = {child.key: child.after for child in members if child.key in settled and not child.succeeded}
-    ticket.children = tuple(
+    move.ticket.children = tuple(
         _advance_child(move, replace(child, after=_through(child.after, skipped)), settled, problems.get(child.key))
         for child in members
     )
-    if done := tuple(
-        c.key for c in members if c.succeeded and c.listed and not c.ticked and move.first_time(f"batch:tick:{c.key}")
-    ):
-        move.send(TickBoxes(done))
-    _sum_up(move)
+
+
+def _name_problems(move: Move, problems: dict[str, str]) -> None:
+    news = [(key, why) for key, why in problems.items() if move.first_time(once.child_problem(key, why))]
+    if items := tuple(f"{_short(key, move.ticket.repo)}: {why}" for key, why in news):
+        move.notify("I cannot start these, or what comes after them:", items=items)
+
+
+def _tick_boxes(move: Move, children: tuple[Child, ...]) -> None:
+    unticked = (
+        child.key for child in children if child.member and child.succeeded and child.listed and not child.ticked
+    )
+    if keys := tuple(key for key in unticked if move.first_time(once.child_ticked(key))):
+        move.send(TickBoxes(keys))
 
 
 def _through(after: tuple[str, ...], skipped: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
@@ -152,8 +118,8 @@ def _advance_child(move: Move, child: Child, settled: set[str], problem: str | N
         return replace(line, note=problem)
     awaited = [_short(key, repo) for key in child.after if key not in settled]
     may_start = not awaited and child.adopted and not child.taken_up and child.status != "closed"
-    starts = may_start and move.first_time(f"batch:start:{child.key}")
-    claims = child.master is None and child.open and move.first_time(f"batch:claim:{child.key}")
+    starts = may_start and move.first_time(once.child_started(child.key))
+    claims = child.master is None and child.open and move.first_time(once.child_claimed(child.key))
     if starts or claims:
         move.send(Assign(int(child.key.rpartition("#")[2]), move.ticket.brief.requester, start=starts))
     if child.taken_up or (child.status in ("finished", "closed") and not starts and not awaited):
@@ -174,15 +140,15 @@ def _sum_up(move: Move) -> None:
     elif not left:
         move.start(Conclude("completed", f"All {len(lines)} children are done"))
     else:
-        is_stuck = all(line.state != "active" for line in left)
-        items = tuple(f"{line.name}: {line.note}" for line in left)
-        if is_stuck and move.first_time(f"batch:left:{' '.join(line.name for line in left)}"):
-            move.send(
-                Say(move.ticket.number, "note", "The batch can go no further. Left:", items=items, to=move.responsible)
-            )
-        waiting_for = ", ".join(line.name for line in left if line.state == ("stuck" if is_stuck else "active"))
-        reason = (
-            f"{len(lines) - len(left)} of {len(lines)} done; waiting for {waiting_for or 'issues outside the batch'}"
-        )
-        wake_at = move.ticket.wake_at or move.now + RECHECK_SECONDS
-        move.wait("batch", reason, on_person=is_stuck, until=wake_at)
+        _wait_for(move, left)
+
+
+def _wait_for(move: Move, left: list[Progress]) -> None:
+    ticket = move.ticket
+    is_stuck = all(line.state != "active" for line in left)
+    if is_stuck and move.first_time(once.children_left(line.name for line in left)):
+        move.notify("The batch can go no further. Left:", items=tuple(f"{line.name}: {line.note}" for line in left))
+    awaited = ", ".join(line.name for line in left if line.state == ("stuck" if is_stuck else "active"))
+    progress = f"{len(ticket.children) - len(left)} of {len(ticket.children)} done"
+    reason = f"{progress}; waiting for {awaited or 'issues outside the batch'}"
+    move.wait("batch", reason, on_person=is_stuck, until=ticket.wake_at or move.now + RECHECK_SECONDS)

@@ -46,10 +46,15 @@ def out_of_runs(ticket: Ticket, today: DayUse, settings: Settings, now: float) -
     return None
 
 
+def spent(ticket: Ticket, today: DayUse, settings: Settings, now: float) -> str | None:
+    """Why no further run may begin."""
+    return out_of_money(ticket, 0, today, settings, now) or out_of_runs(ticket, today, settings, now)
+
+
 def granted(ticket: Ticket, settings: Settings, now: float) -> Spend:
     """A trusted person's `/run` gives one more ticket's budget, past the day's if that was what stopped it."""
     spend, no_use = ticket.spend, DayUse(usd=-inf, runs=-1)
-    by_its_own = out_of_money(ticket, 0, no_use, settings, now) or out_of_runs(ticket, no_use, settings, now)
+    by_its_own = spent(ticket, no_use, settings, now)
     stopped = isinstance(ticket.stance, Blocked) and ticket.stance.over_budget
     waived = day_of(now) if stopped and not by_its_own else spend.day_waived
     return replace(spend, usd_at_grant=spend.usd, runs_at_grant=spend.runs, day_waived=waived)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from towline.core import coding
-from towline.core.events import PullFacts
-from towline.core.facts import Check, CheckFailure
+from towline.core import coding, once
+from towline.core.events import Observed, PullFacts
+from towline.core.facts import Check, CheckFailure, Pull
 from towline.core.move import Move
 from towline.core.records import CiRecord, CiState
 from towline.core.steps import Diagnose, Prepare, RedCi, Rerun
@@ -49,21 +49,32 @@ def judge(checks: tuple[Check, ...], required: set[str], record: CiRecord, since
     return Ci("absent", "no CI check has run and passed")
 
 
+def read(move: Move, seen: Observed, facts: PullFacts) -> Ci:
+    ticket = move.ticket
+    if ticket.work.wiki:
+        return Ci("green", "A wiki has no CI")
+    # Marking a draft ready can start more checks, so the time for them to appear begins then.
+    since = None if facts.pull.draft else ticket.ci.since or move.now
+    ticket.ci = replace(ticket.ci, since=since)
+    required = {*move.settings.merge.required_checks, *facts.rules.required_checks}
+    return judge(facts.checks, required, ticket.ci, max(since or move.now, seen.steady_since), move.now)
+
+
 def _needs_a_person(check: Check) -> bool:
     words = "".join(letter if letter.isalnum() else " " for letter in check.name.lower().replace("-off", "off"))
     return not FOR_A_PERSON.isdisjoint(words.split())
 
 
-def examine(move: Move, commit: str, ci: Ci, *, may_repair: bool) -> str | None:
+def examine(move: Move, pull: Pull, ci: Ci) -> str | None:
     """Starts a diagnosis, or says why the red stays."""
     record = move.ticket.ci
-    if not may_repair:
+    if any(label.name == "no-auto" for label in pull.labels):
         return f"{ci.reason}. The `no-auto` label keeps me from repairing it"
     if record.repaired:
-        return f"{ci.reason}. One repair of {commit[:7]} has been tried"
+        return f"{ci.reason}. One repair of {pull.head[:7]} has been tried"
     is_due = record.judge_again_at is not None and record.judge_again_at <= move.now
     if is_due or any(check.id not in record.judged for check in ci.failed):
-        move.start(Diagnose(commit, ci.failed))
+        move.start(Diagnose(pull.head, ci.failed))
         return None
     return record.excuse
 
@@ -77,11 +88,11 @@ def diagnosed(move: Move, step: Diagnose, failures: tuple[CheckFailure, ...]) ->
         if any(failure.red_on_base for failure in failures):
             ticket.ci = replace(ticket.ci, judge_again_at=move.now + BASE_RECHECK_SECONDS)
         move.look_again("review")
-    elif earlier.judge_again_at is not None and move.first_time(f"base-mended:{step.commit}"):
+    elif earlier.judge_again_at is not None and move.first_time(once.base_mended(step.commit)):
         # A re-run would test the old base again, so the mended one has to be merged in.
         ticket.ci = replace(ticket.ci, judged=frozenset())
         move.start(Prepare(None, merge_base=True))
-    elif all(failure.can_rerun for failure in ours) and move.first_time(f"rerun:{step.commit}"):
+    elif all(failure.can_rerun for failure in ours) and move.first_time(once.ci_rerun(step.commit)):
         move.start(Rerun(step.commit, ours))
     else:
         repair(move, ours)

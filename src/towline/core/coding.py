@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from towline.core import asking, planning
+from towline.core import asking, once, planning
 from towline.core.events import Prepared
 from towline.core.move import Move
 from towline.core.reports import WorkReport
@@ -30,27 +30,35 @@ def take_turn(move: Move, cause: Cause, trouble: str, detail: str = "") -> None:
 
 def prepared(move: Move, step: Prepare, outcome: Prepared) -> None:
     ticket = move.ticket
-    if outcome.rivals and move.first_time("rivals"):
-        rivals = ", ".join(f"#{number}" for number in outcome.rivals)
-        if ticket.brief.requester is None and ticket.origin.master is None:
-            ticket.round = 0
-            reason = f"Pull request {rivals} already closes this issue; a maintainer's `/run` starts work all the same"
-            move.tell(f"{reason}.")
-            return move.wait("triage", reason, on_person=True)
-        move.tell(f"Pull request {rivals} already closes this issue. I am going ahead as asked; `/oc stop` stops me.")
+    if outcome.rivals and move.first_time(once.RIVALS) and _gives_way(move, outcome.rivals):
+        return
     if ticket.work.base not in (None, outcome.base):
         # Somebody named another base meanwhile.
-        return move.start(step)
+        move.start(step)
+        return
     ticket.work = replace(ticket.work, base=outcome.base, pinned=True)
     if step.cause or outcome.conflicts:
         # Getting the workspace ready and coding in it are one phase, which shares its attempts.
-        return move.repeat(
-            Code(_with_queued_feedback(move, step.cause), outcome.conflicts, session=ticket.work.session)
-        )
-    if outcome.moved or not ticket.publication:
-        return move.start(Verify())
-    # The forge showed a moved head or a conflict that git does not see, so it is behind and will catch up.
-    return move.wait("review", "Waiting for the forge to catch up with the branch", until=move.now + LAG_WAIT)
+        move.repeat(Code(_with_queued_feedback(move, step.cause), outcome.conflicts, session=ticket.work.session))
+    elif outcome.moved or not ticket.publication:
+        move.start(Verify())
+    else:
+        # The forge showed a moved head or a conflict that git does not see, so it is behind and will catch up.
+        move.wait("review", "Waiting for the forge to catch up with the branch", until=move.now + LAG_WAIT)
+
+
+def _gives_way(move: Move, rivals: tuple[int, ...]) -> bool:
+    """Work that started by itself stops for somebody's pull request. Work that was asked for only names it."""
+    ticket = move.ticket
+    news = f"Pull request {', '.join(f'#{number}' for number in rivals)} already closes this issue"
+    if ticket.brief.requester or ticket.origin.master is not None:
+        move.tell(f"{news}. I am going ahead as asked; `/oc stop` stops me.")
+        return False
+    ticket.round = 0
+    reason = f"{news}; a maintainer's `/run` starts work all the same"
+    move.tell(f"{reason}.")
+    move.wait("triage", reason, on_person=True)
+    return True
 
 
 def _with_queued_feedback(move: Move, cause: Cause | None) -> Cause | None:
@@ -74,7 +82,7 @@ def coded(move: Move, step: Code, report: WorkReport) -> None:
         case "ask":
             asking.ask(move, report.text, report.questions)
         case "refuse" if not ticket.publication and not ticket.feedback:
-            move.start(Conclude("refused", "The agent declined the request", report.text))
+            planning.decline(move, report.text)
         case "blocked" | "refuse":
             ticket.step = Prepare(step.cause)
             move.block("The agent cannot go on without help", report.text)
@@ -111,4 +119,4 @@ def investigated(move: Move, report: WorkReport) -> None:
         case "done":
             move.start(Conclude("investigated", "Posted the investigation's report", report.text))
         case "refuse" | "blocked":
-            move.start(Conclude("refused", "The agent declined the request", report.text))
+            planning.decline(move, report.text)

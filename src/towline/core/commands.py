@@ -5,25 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from towline.core.speech import (
-    MAX_COMMENT_CHARS,
-    QUOTE,
-    Speech,
-    branch_in,
-    gist,
-    is_phrase,
-    is_pleasantry,
-    listen,
-    named_base,
-    names,
-    spoken,
-)
+from towline.core.speech import MAX_COMMENT_CHARS, QUOTE, Speech, branch_in, gist, is_phrase, listen
 from towline.text.markers import key_of
-
-__all__ = [
-    "Allow", "Ask", "Base", "Command", "Garbled", "Help", "Merge", "Orchestrate", "Retry", "Run", "Stop", "Verb",
-    "is_phrase", "is_pleasantry", "may_address_us", "named_base", "names", "parse", "spoken",
-]  # fmt: skip
 
 Verb = Literal["fix", "chore", "test", "wiki", "investigate", "explain", "review", "triage"]
 MAX_TURNS = 100
@@ -130,11 +113,8 @@ def _run(arguments: str) -> Run | Garbled:
             reset = True
         elif word in ("--turns", "--max-turns"):
             number = next(words, "")
-            if (
-                not re.fullmatch("[0-9]{1,3}", number)
-                or not 1 <= int(number) <= MAX_TURNS
-                or turns not in (None, int(number))
-            ):
+            is_in_range = re.fullmatch("[0-9]{1,3}", number) and 1 <= int(number) <= MAX_TURNS
+            if not is_in_range or turns not in (None, int(number)):
                 return Garbled(f"`{word}` takes one whole number from 1 to {MAX_TURNS}, as in `/run --turns 5`.")
             turns = int(number)
         else:

@@ -5,15 +5,17 @@ from typing import assert_never
 
 from towline.core import (
     approval,
+    assigning,
     attempts,
     batch,
     ci,
     control,
     events,
     listening,
-    merging,
+    orders,
     outcomes,
     triaging,
+    weighing,
     world,
 )
 from towline.core.move import Decision, Move
@@ -32,10 +34,7 @@ def decide(ticket: Ticket, event: events.Event, policy: Policy, now: float) -> D
             if ticket.is_live:
                 move.halt(Finished("gone", reason))
         case events.Tick():
-            if ticket.wake_at is not None and ticket.wake_at <= now:
-                move.ticket.wake_at = None
-                move.wants_look = not isinstance(ticket.stance, Retrying)
-                attempts.retry_if_due(move)
+            _wake(move)
         case events.WorkspaceLost():
             control.lose_workspace(move)
         case events.Began():
@@ -43,14 +42,22 @@ def decide(ticket: Ticket, event: events.Event, policy: Policy, now: float) -> D
         case events.Ended():
             _end(move, event)
         case events.Order():
-            control.carry_out(move, event)
+            orders.carry_out(move, event)
         case events.FinishedByHand():
-            control.rejoin(move, event)
+            orders.rejoin(move, event)
         case events.Assigned():
-            batch.assigned(move, event)
+            assigning.assigned(move, event)
         case _:
             assert_never(event)
     return move.decision()
+
+
+def _wake(move: Move) -> None:
+    ticket = move.ticket
+    if ticket.wake_at is not None and ticket.wake_at <= move.now:
+        ticket.wake_at = None
+        move.wants_look = not isinstance(ticket.stance, Retrying)
+        attempts.retry_if_due(move)
 
 
 def _observe(move: Move, seen: events.Observed) -> None:
@@ -71,7 +78,7 @@ def _observe(move: Move, seen: events.Observed) -> None:
     replied = listening.listen(move, seen)
     world.notice_labels(move, seen)
     triaging.consider(move, seen, replied=replied)
-    merging.weigh(move, seen)
+    weighing.weigh(move, seen)
     batch.advance(move, seen)
 
 

@@ -1,78 +1,88 @@
 """Giving each new comment and review its one chance to act."""
 
 from dataclasses import replace
+from itertools import dropwhile
 from math import inf
 
-from towline.core import answers, approval, obeying
-from towline.core.commands import Ask, Base, Command, Garbled, is_pleasantry, parse, shorthand
+from towline.core import answers, approval, obeying, once
+from towline.core.commands import Ask, Base, Command, Garbled, Orchestrate, Run, parse, shorthand
 from towline.core.events import Observed
-from towline.core.move import UNHEARD, Move
+from towline.core.move import Move
+from towline.core.policy import Policy
+from towline.core.speech import is_pleasantry
 from towline.core.stances import Asking, Stopping
-from towline.core.utterances import BODY, Utterance, utterances
-from towline.text import markers
+from towline.core.utterances import BODY, Utterance, is_reporters, utterances
 
 CLOCK_SLACK = 60.0
+EDITED = "That was edited before I read it, and an edit never acts. Please post it as a new comment."
+Opening = Run | Ask | Orchestrate
+"""The commands that can start work on a subject."""
 
 
 def listen(move: Move, seen: Observed) -> bool:
     """Returns whether the reporter or a maintainer said something that triage should hear."""
     ticket, policy = move.ticket, move.policy
     horizon = policy.horizon if seen.horizon is None else seen.horizon
-    stream = utterances(seen)
-    question = ticket.stance.post if isinstance(ticket.stance, Asking) else None
-    is_posted = question is not None and any(policy.own_key(said.author, said.body) == question for said in stream)
-    # If the question was deleted, or could not be posted, the clock has to tell what came after it.
-    answers_from = ticket.stance.at + CLOCK_SLACK if isinstance(ticket.stance, Asking) and not is_posted else inf
-    after_question = replied = False
-    for said in _latest_request_only(move, stream, horizon) if seen.horizon is not None else stream:
+    stream, question, replied = utterances(seen), ticket.stance, False
+    replies = _said_after(question, stream, policy) if isinstance(question, Asking) else set()
+    for said in _unheard(move, stream, seen.horizon):
+        is_trusted = policy.listens_to(said.author, said.body)
         if isinstance(ticket.stance, Stopping):
             break
-        if question and (policy.own_key(said.author, said.body) == question or said.at > answers_from):
-            after_question = True
-        if said.id in ticket.seen and not (seen.horizon is not None and said.at < policy.horizon):
-            continue
         if ticket.is_concluding:
-            if policy.listens_to(said.author, said.body):
-                move.first_time(UNHEARD)
+            if is_trusted:
+                move.remember(once.UNHEARD)
             continue
-        is_trusted = policy.listens_to(said.author, said.body)
-        is_reporter = said.author.id == seen.issue.author.id and markers.key_of(said.body) is None
-        command = parse(said.body, move.settings.mentions) if is_trusted and said.at >= horizon else None
-        if command is None and said.id != BODY and (is_trusted or is_reporter):
+        counts = is_trusted and said.at >= horizon
+        command = parse(said.body, move.settings.mentions) if counts else None
+        if command is None and said.id != BODY and (is_trusted or is_reporters(said, seen)):
             if ticket.phase == "triage" and ticket.status == "running":
                 continue  # It is heard after this pass, when it can lead to another.
             replied = replied or said.at >= horizon
-        is_open = after_question and isinstance(ticket.stance, Asking) and ticket.stance.post == question
-        if not is_trusted or said.at < horizon or _hear(move, seen, said, command, is_reply=is_open):
+        is_reply = said.id in replies and ticket.stance == question
+        if not counts or _hear(move, seen, said, command, is_reply=is_reply):
             ticket.seen |= {said.id}
     return replied
 
 
-def _latest_request_only(move: Move, stream: list[Utterance], horizon: float) -> list[Utterance]:
-    """Looking back through history, older requests were overtaken by the last one."""
+def _said_after(question: Asking, stream: list[Utterance], policy: Policy) -> set[str]:
+    def asks(said: Utterance) -> bool:
+        return policy.own_key(said.author, said.body) == question.post
+
+    # If the question was deleted, or could not be posted, the clock has to tell what came after it.
+    asked_by = inf if any(map(asks, stream)) else question.at + CLOCK_SLACK
+    return {said.id for said in dropwhile(lambda said: not asks(said) and said.at <= asked_by, stream)}
+
+
+def _unheard(move: Move, stream: list[Utterance], since: float | None) -> list[Utterance]:
+    """With `since`, which looks back through history, only the last request counts: it overtook the older ones."""
+    ticket, policy = move.ticket, move.policy
+    if since is None:
+        return [said for said in stream if said.id not in ticket.seen]
+    history = {said.id for said in stream if said.at < policy.horizon}
+    ticket.seen |= history
+    if ticket.spend.runs or ticket.is_live:
+        return []
     requests = [
         said
         for said in stream
-        if said.at >= horizon and move.policy.listens_to(said.author, said.body)
-        if obeying.can_start(parse(said.body, move.settings.mentions))
+        if said.at >= since and policy.listens_to(said.author, said.body)
+        if isinstance(parse(said.body, move.settings.mentions), Opening)
     ]
-    last = requests[-1:] if not move.ticket.spend.runs and not move.ticket.is_live else []
-    move.ticket.seen |= {said.id for said in stream if said.at < move.policy.horizon}
-    return last
+    return [said for said in requests[-1:] if said.id in history or said.id not in ticket.seen]
 
 
 def _hear(move: Move, seen: Observed, said: Utterance, command: Command | None, *, is_reply: bool) -> bool:
     """Returns False if the comment must wait until the running step has stopped."""
     ticket, stance = move.ticket, move.ticket.stance
-    is_request = obeying.can_start(command) or isinstance(command, Garbled)
-    if said.id == BODY and (not is_request or ticket.is_taken_up or seen.issue.is_pull):
+    if said.id == BODY and (not isinstance(command, Opening | Garbled) or ticket.is_taken_up or seen.issue.is_pull):
         return True
     if command is None and ticket.is_taken_up and not said.edited:
         command = shorthand(said.body)
-    if not said.edited and not said.spot and not said.review and approval.says_merge(said.body, move.settings):
+    if _approves(move, said):
         obeying.acknowledge_merge(move, said)
         return True
-    if command and (reaction := said.reaction()) and move.first_time(f"react:{said.id}"):
+    if command and (reaction := said.reaction()) and move.first_time(once.reacted(said.id)):
         move.send(reaction)
     if isinstance(command, Ask) and not is_reply and not said.review and is_pleasantry(said.body):
         return True
@@ -84,12 +94,15 @@ def _hear(move: Move, seen: Observed, said: Utterance, command: Command | None, 
     elif command is None or (isinstance(command, Ask) and ticket.is_taken_up):
         _queue(move, said, command)
     elif said.edited:
-        move.tell(
-            "That was edited before I read it, and an edit never acts. Please post it as a new comment.", said.number
-        )
+        move.tell(EDITED, said.number)
     else:
         return obeying.obey(move, seen, said, command)
     return True
+
+
+def _approves(move: Move, said: Utterance) -> bool:
+    is_plain_comment = not (said.edited or said.spot or said.review)
+    return is_plain_comment and approval.says_merge(said.body, move.settings)
 
 
 def _queue(move: Move, said: Utterance, request: Ask | None) -> None:

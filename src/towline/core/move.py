@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, replace
 
+from towline.core import once
 from towline.core.effects import Alert, Dequeue, Effect, Errand, Say, Topic
 from towline.core.policy import Policy
 from towline.core.stances import (
@@ -19,9 +20,6 @@ from towline.core.stances import (
 )
 from towline.core.steps import ActiveStep, Merge, Phase, Rest, SlotStep
 from towline.core.ticket import Ticket
-
-UNHEARD = "unheard"
-"""Something was said while the ticket was finishing, and is heard once it has."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,11 @@ def _is_queueing(ticket: Ticket) -> bool:
         and ticket.step.queue
         and isinstance(ticket.stance, Working | Retrying | Stopping)
     )
+
+
+def _outranks(earlier: Halted, later: Halted) -> bool:
+    """Nothing undoes the operator's `close`, and only that undoes an ending."""
+    return isinstance(earlier, Closed) or (isinstance(earlier, Finished) and not isinstance(later, Closed))
 
 
 class Move:
@@ -75,9 +78,15 @@ class Move:
     def new_session(self) -> str:
         return self.ticket.post_key(self._serial())
 
+    def remember(self, *names: str) -> None:
+        self.ticket.once |= set(names)
+
+    def forget(self, *names: str) -> None:
+        self.ticket.once -= set(names)
+
     def first_time(self, name: str) -> bool:
         is_new = name not in self.ticket.once
-        self.ticket.once |= {name}
+        self.remember(name)
         return is_new
 
     def send(self, errand: Errand) -> str:
@@ -98,6 +107,10 @@ class Move:
 
     def tell(self, text: str, number: int | None = None, topic: Topic = "note") -> None:
         self.send(Say(number or self.ticket.number, topic, text))
+
+    def notify(self, text: str, number: int | None = None, items: tuple[str, ...] = ()) -> None:
+        """As `tell`, but it mentions whoever is responsible."""
+        self.send(Say(number or self.ticket.number, "note", text, items=items, to=self.responsible))
 
     def start(self, step: ActiveStep) -> None:
         self.ticket.attempts = 0
@@ -134,10 +147,7 @@ class Move:
             case Working(effect, began=True) if effect <= self.before.serial:
                 ticket.stance = Stopping(effect, then)
             case Stopping(effect, earlier):
-                is_final = isinstance(earlier, Closed) or (
-                    isinstance(earlier, Finished) and not isinstance(then, Closed)
-                )
-                ticket.stance = Stopping(effect, earlier if is_final else then)
+                ticket.stance = Stopping(effect, earlier if _outranks(earlier, then) else then)
             case _:
                 self.come_to(then)
 
@@ -146,8 +156,8 @@ class Move:
         ticket.stance, ticket.wake_at = then, None
         if isinstance(then, Finished):
             ticket.step = Rest("done")
-            self.wants_look |= UNHEARD in ticket.once
-            ticket.once -= {UNHEARD}
+            self.wants_look |= once.UNHEARD in ticket.once
+            self.forget(once.UNHEARD)
         if isinstance(then, Watching):
             ticket.work = replace(ticket.work, workspace=ticket.work.workspace + 1, threads=())
             ticket.step = Rest("human_review" if ticket.publication else ticket.phase)

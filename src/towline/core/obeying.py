@@ -3,17 +3,27 @@
 from dataclasses import replace
 from typing import assert_never
 
-from towline.core import answers, approval, batch, budget, commands, control, labels, planning, starting, world
+from towline.core import (
+    answers,
+    approval,
+    assigning,
+    batch,
+    budget,
+    commands,
+    control,
+    once,
+    planning,
+    requesting,
+    starting,
+    world,
+)
 from towline.core.events import Observed
 from towline.core.move import Move
+from towline.core.requesting import Request
 from towline.core.stances import Asking, Blocked, Failed, Retrying, Stopping, Watching, Working
-from towline.core.utterances import BODY, Utterance
+from towline.core.utterances import Utterance
 
 MAKING_WAY = Blocked("Stopped for a newer command; `/run` carries on")
-
-
-def can_start(command: commands.Command | None) -> bool:
-    return isinstance(command, commands.Run | commands.Ask | commands.Orchestrate)
 
 
 def obey(move: Move, seen: Observed, said: Utterance, command: commands.Command) -> bool:
@@ -21,13 +31,11 @@ def obey(move: Move, seen: Observed, said: Utterance, command: commands.Command)
     reply: str | None = None
     match command:
         case commands.Run() | commands.Retry() | commands.Ask() | commands.Orchestrate():
-            starts_afresh = not move.ticket.is_taken_up or (isinstance(command, commands.Run) and command.reset)
-            reply = _objection(move, seen, said, command, starts_afresh=starts_afresh)
-            if reply is None and starts_afresh and isinstance(move.ticket.stance, Working):
-                move.halt(MAKING_WAY)
-                if isinstance(move.ticket.stance, Stopping):
+            request = Request(command, said, seen)
+            if (reply := requesting.objection(move, request)) is None:
+                if not _make_way(move, request):
                     return False
-            reply = reply or _start(move, seen, said, command, starts_afresh=starts_afresh)
+                reply = _start(move, request)
         case commands.Allow():
             if not answers.decide_on(move, command, said.author.login):
                 reply = f"No request with that ID is open. {move.ticket.reason}."
@@ -49,46 +57,22 @@ def obey(move: Move, seen: Observed, said: Utterance, command: commands.Command)
     return True
 
 
-def _objection(
-    move: Move, seen: Observed, said: Utterance, command: commands.Command, *, starts_afresh: bool
-) -> str | None:
-    ticket, issue = move.ticket, seen.issue
-    is_master = ticket.job == "batch" or any(label.name == labels.MASTER for label in issue.labels)
-    is_stalled = ticket.is_taken_up and isinstance(ticket.stance, Blocked | Failed | Watching | Asking)
-    if not issue.open:
-        return "This is closed. Reopen it and ask again."
-    if isinstance(command, commands.Orchestrate):
-        if issue.is_pull or (ticket.is_taken_up and ticket.job != "batch"):
-            return "`/orchestrate` works on an issue that lists other issues, and that I am not working on."
-    elif is_master and not (is_stalled and isinstance(command, commands.Run) and not command.reset):
-        return "This issue is a batch. `/orchestrate` works through its children."
-    elif (
-        ticket.origin.master is not None
-        and ticket.phase == "triage"
-        and not starting.is_from_stranger(ticket, issue, move.policy)
-    ):
-        return f"This issue belongs to the batch #{ticket.origin.master}, which starts it when its turn comes."
-    elif isinstance(command, commands.Run) and (issue.is_pull or said.number != ticket.number) and not is_stalled:
-        return "`/run` works on an issue. On a pull request, use `/oc review`, or `/oc fix` with what to change."
-    if isinstance(command, commands.Ask) and command.verb == ("triage" if issue.is_pull else "review"):
-        return "`triage` works on an issue, and `review` on a pull request."
-    if issue.is_pull and starts_afresh and not isinstance(command, commands.Ask):
-        return "There is nothing to repeat. On a pull request, use `/oc review`, or `/oc fix` with what to change."
-    if starts_afresh and said.id != BODY and starting.changed_by_stranger_since(said.at, seen, move.policy):
-        return "The title or text was changed after your comment. Please read it, and ask again if it is still right."
-    return None
+def _make_way(move: Move, request: Request) -> bool:
+    """Returns whether the way is clear already."""
+    if request.starts_afresh(move.ticket) and isinstance(move.ticket.stance, Working):
+        move.halt(MAKING_WAY)
+    return not isinstance(move.ticket.stance, Stopping)
 
 
-def _start(
-    move: Move, seen: Observed, said: Utterance, command: commands.Command, *, starts_afresh: bool
-) -> str | None:
-    ticket = move.ticket
+def _start(move: Move, request: Request) -> str | None:
+    ticket, command, said, seen = move.ticket, request.command, request.said, request.seen
+    starts_afresh = request.starts_afresh(ticket)
     ticket.venue = said.number
     world.override_labels(move, seen, said.at)
     if isinstance(command, commands.Orchestrate):
         return batch.start(move, seen, said.author)
     if seen.batch_holds and starts_afresh and ticket.phase == "triage":
-        return batch.adopt(move, seen, said.author)
+        return assigning.adopt(move, seen, said.author)
     if isinstance(command, commands.Ask):
         start = starting.start_on_pull if seen.issue.is_pull else starting.start_on_issue
         return start(move, seen, said.author, command.verb, command.route, said.note(addressed=True))
@@ -112,7 +96,7 @@ def _carry_on(move: Move, said: Utterance) -> str | None:
     ticket.brief = replace(ticket.brief, requester=ticket.brief.requester or said.author)
     if isinstance(stance, Failed):
         ticket.turn = 0
-    ticket.once -= {"watching"}
+    move.forget(once.WATCHING)
     control.resume(move)
     return None
 

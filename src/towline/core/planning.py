@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from towline.core import asking
+from towline.core import asking, once
 from towline.core.effects import AnswerThread
 from towline.core.move import Move
 from towline.core.reports import PlanReport
@@ -17,11 +17,19 @@ def plan(move: Move, notes: tuple[Note, ...] = ()) -> None:
     move.start(Plan(notes, session=move.new_session()))
 
 
+def investigate(move: Move) -> None:
+    move.start(Investigate(session=move.new_session()))
+
+
+def decline(move: Move, report: str) -> None:
+    move.start(Conclude("refused", "The agent declined the request", report))
+
+
 def take_feedback(move: Move) -> None:
     """All queued feedback becomes one round, if it asks for any work."""
     notes, move.ticket.feedback = move.ticket.feedback, ()
     if move.ticket.publication and all(note.only_asks and not note.firm for note in notes):
-        move.start(Investigate(session=move.new_session()))
+        investigate(move)
     elif any(note.firm for note in notes) and not move.settings.work.approve_plans:
         move.ticket.dialogue = ()
         move.ticket.work = replace(move.ticket.work, plan="")
@@ -45,14 +53,20 @@ def planned(move: Move, step: Plan, report: PlanReport) -> None:
                 move.tell(report.text, move.venue, "plan")
                 proceed(move)
         case "refuse" if not ticket.round and not ticket.feedback:
-            move.start(Conclude("refused", "The agent declined the request", report.text))
+            decline(move, report.text)
         case "ignore" | "refuse":
-            spots = [note.spot for note in step.notes if note.spot and "?" in note.text]
-            if report.text and (report.decision == "refuse" or any(note.addressed for note in step.notes)):
-                move.tell(report.text, move.venue, "report")
-            elif report.text and spots:
-                move.send(AnswerThread(move.venue, spots[-1].thread, report.text))
+            _explain(move, step.notes, report)
             drop(move, "The request needed no work")
+
+
+def _explain(move: Move, notes: tuple[Note, ...], report: PlanReport) -> None:
+    """A remark between people gets no reply, unless it is a question on a line of the change."""
+    if not report.text:
+        return
+    if report.decision == "refuse" or any(note.addressed for note in notes):
+        move.tell(report.text, move.venue, "report")
+    elif spots := [note.spot for note in notes if note.spot and "?" in note.text]:
+        move.send(AnswerThread(move.venue, spots[-1].thread, report.text))
 
 
 def missing_base(move: Move, name: str) -> None:
@@ -71,7 +85,7 @@ def drop(move: Move, reason: str) -> None:
     """Go back to where the ticket stood before the plan."""
     if move.ticket.feedback:
         take_feedback(move)
-    elif "watching" in move.ticket.once:
+    elif once.WATCHING in move.ticket.once:
         move.come_to(Watching())
     elif move.ticket.publication:
         move.look_again("human_review")
@@ -84,7 +98,7 @@ def proceed(move: Move) -> None:
     assert isinstance(ticket.step, Plan)
     if not ticket.round and ticket.brief.kind in NOT_FOR_CODING:
         ticket.job = "investigate"
-        move.start(Investigate(session=move.new_session()))
+        investigate(move)
     elif ticket.publication or ticket.brief.is_pull:
         start_round(move, Feedback(ticket.step.notes))
     else:
@@ -95,7 +109,7 @@ def start_round(move: Move, cause: Cause, *, discard: bool = False) -> None:
     ticket = move.ticket
     ticket.round += 1
     ticket.turn, ticket.decided, ticket.gate = 0, (), None
-    ticket.once -= {"watching"}
+    move.forget(once.WATCHING)
     ticket.work = replace(ticket.work, session=move.new_session(), cause=cause)
     move.start(Prepare(cause, discard=discard))
 

@@ -88,11 +88,6 @@ def listen(body: str) -> Speech:
     return Speech("".join(text for text, _ in parts)[:end], said[:end])
 
 
-def spoken(body: str) -> str:
-    """The comment without block quotes, code, hidden text and the tail of an e-mail."""
-    return re.sub(f"[{SPAN}{CODE}{QUOTE}]+", "", listen(body).said).strip()
-
-
 def gist(said: str) -> str:
     """Without quotations, letter case, stray spaces and a closing `.` or `!`. Code still counts as something more."""
     return " ".join(said.replace(QUOTE, "").casefold().split()).rstrip(".! ")

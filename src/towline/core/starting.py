@@ -2,26 +2,29 @@
 
 from dataclasses import replace
 
-from towline.core import budget, planning, reviewing
-from towline.core.commands import Verb, named_base
+from towline.core import budget, once, planning, reviewing
+from towline.core.commands import Verb
 from towline.core.events import Observed
 from towline.core.facts import Issue, Person
 from towline.core.labels import kinds_in
 from towline.core.move import Move
 from towline.core.policy import Policy
 from towline.core.records import Brief, CiRecord, Work
-from towline.core.steps import Feedback, Investigate, Note, TheIssue, Triage
+from towline.core.speech import named_base
+from towline.core.steps import Feedback, Note, TheIssue, Triage
 from towline.core.ticket import Job, Ticket
 from towline.text import markers
 
 ADDENDUM = "triage"
-ADOPTED = "adopted"
-"""A maintainer has taken up the brief, and the work waits for its turn in a batch."""
 KIND_OF_VERB = {"fix": "bug", "chore": "chore", "test": "test", "wiki": "wiki", "explain": "question"}
 
 
 def own_words(issue: Issue) -> str:
     return markers.without_block(issue.body, ADDENDUM).replace("\r\n", "\n").strip()
+
+
+def is_as_briefed(ticket: Ticket, issue: Issue) -> bool:
+    return (issue.title, own_words(issue)) == (ticket.brief.title, ticket.brief.body)
 
 
 def is_from_stranger(ticket: Ticket, issue: Issue, policy: Policy) -> bool:
@@ -56,7 +59,7 @@ def take_up(
         kind=kind or (labelled.pop() if len(labelled) == 1 else None),
     )
     ticket.feedback, ticket.dialogue, ticket.gate = (), (), None
-    ticket.once -= {"watching", "demonstrate", ADOPTED}
+    move.forget(once.WATCHING, once.DEMONSTRATE, once.ADOPTED)
     if requester:
         ticket.spend = budget.granted(ticket, move.settings, move.now)
     _fresh_work(move, seen)
@@ -93,7 +96,7 @@ def start_change(move: Move, seen: Observed, requester: Person | None, kind: str
 def start_triage(move: Move, seen: Observed, requester: Person | None) -> None:
     take_up(move, seen, "change", requester)
     move.ticket.work = replace(move.ticket.work, wiki=False)
-    move.ticket.once -= {"rivals"}
+    move.forget(once.RIVALS)
     move.start(Triage(session=move.new_session()))
 
 
@@ -104,7 +107,7 @@ def start_on_issue(
         start_triage(move, seen, requester)
     elif verb in ("investigate", "explain"):
         take_up(move, seen, "investigate", requester, route, KIND_OF_VERB.get(verb))
-        move.start(Investigate(session=move.new_session()))
+        planning.investigate(move)
     else:
         take_up(move, seen, "change", requester, route, KIND_OF_VERB.get(verb or ""))
         planning.plan(move, (note,))

@@ -69,7 +69,7 @@ class Ticket:
     seen: frozenset[str] = frozenset()
     """Comments and reviews that have had their one chance to act."""
     once: frozenset[str] = frozenset()
-    """Names of things that must not happen a second time."""
+    """Names of things that must not happen a second time; `core.once` has them all."""
 
     @property
     def key(self) -> str:

@@ -1,6 +1,6 @@
 """The triage phase, and work that starts with no command."""
 
-from towline.core import labels, starting
+from towline.core import assigning, labels, once, starting
 from towline.core.events import Observed
 from towline.core.facts import Issue
 from towline.core.move import Move
@@ -13,7 +13,6 @@ from towline.core.ticket import Ticket
 from towline.text import markers
 
 PASSES = 3
-EDITED = "edited-by-stranger"
 HOLDING_LABELS = labels.STOPPING | {"no-auto", "agent/duplicate", "agent/done", "agent/failed", labels.MASTER}
 
 
@@ -36,14 +35,10 @@ def posted(move: Move, report: TriageReport) -> None:
     move.wants_look = True
 
 
-def awaits_reply(move: Move) -> bool:
-    triage = move.ticket.triage
-    return (
-        _is_resting(move.ticket)
-        and triage is not None
-        and triage.report.decision == "needs_info"
-        and triage.passes < PASSES
-    )
+def _awaits_reply(ticket: Ticket) -> bool:
+    triage = ticket.triage
+    may_ask_again = triage is not None and triage.report.decision == "needs_info" and triage.passes < PASSES
+    return _is_resting(ticket) and may_ask_again and once.ADOPTED not in ticket.once
 
 
 def _is_resting(ticket: Ticket) -> bool:
@@ -70,31 +65,37 @@ def _was_labelled(issue: Issue, policy: Policy) -> bool:
 def consider(move: Move, seen: Observed, *, replied: bool) -> None:
     ticket, issue = move.ticket, seen.issue
     if isinstance(ticket.stance, Idle) and ticket.origin.master is None:
-        if not move.settings.sandbox.enabled and starting.is_from_stranger(ticket, issue, move.policy):
-            return
-        if is_fresh(issue, move.policy) or (_was_labelled(issue, move.policy) and not _holding_label(issue)):
+        if _calls_for_triage(ticket, issue, move.policy):
             starting.start_triage(move, seen, None)
-    elif awaits_reply(move) and starting.ADOPTED not in ticket.once:
-        if (replied or _was_rewritten(move, issue)) and not _holding_label(issue):
+    elif _awaits_reply(ticket):
+        if (replied or not starting.is_as_briefed(ticket, issue)) and not _holding_label(issue):
             starting.start_triage(move, seen, None)
     elif _is_clear(ticket):
-        if starting.changed_by_stranger_since(0, seen, move.policy):
-            move.first_time(EDITED)
-        if ticket.origin.master is not None and not (ticket.brief.from_stranger and ticket.brief.requester is None):
-            move.wait("triage", f"Waiting for its turn in the batch #{ticket.origin.master}")
-        elif obstacle := _obstacle(ticket, issue, move.policy):
-            move.wait("triage", f"Triaged; waiting for a maintainer's `/run`, as {obstacle}", on_person=True)
-        else:
-            starting.start_change(move, seen, None)
+        _start_if_allowed(move, seen)
 
 
-def _was_rewritten(move: Move, issue: Issue) -> bool:
-    return (issue.title, starting.own_words(issue)) != (move.ticket.brief.title, move.ticket.brief.body)
+def _calls_for_triage(ticket: Ticket, issue: Issue, policy: Policy) -> bool:
+    if not policy.settings.sandbox.enabled and starting.is_from_stranger(ticket, issue, policy):
+        return False
+    return is_fresh(issue, policy) or (_was_labelled(issue, policy) and not _holding_label(issue))
+
+
+def _start_if_allowed(move: Move, seen: Observed) -> None:
+    ticket = move.ticket
+    if starting.changed_by_stranger_since(0, seen, move.policy):
+        move.remember(once.EDITED_BY_STRANGER)
+    needs_adopting = ticket.brief.from_stranger and ticket.brief.requester is None
+    if ticket.origin.master is not None and not needs_adopting:
+        assigning.wait_for_turn(move)
+    elif obstacle := _obstacle(ticket, seen.issue, move.policy):
+        move.wait("triage", f"Triaged; waiting for a maintainer's `/run`, as {obstacle}", on_person=True)
+    else:
+        starting.start_change(move, seen, None)
 
 
 def _is_clear(ticket: Ticket) -> bool:
     is_ready = ticket.triage is not None and ticket.triage.report.decision == "ready"
-    return _is_resting(ticket) and is_ready and "rivals" not in ticket.once
+    return _is_resting(ticket) and is_ready and once.RIVALS not in ticket.once
 
 
 def is_about_to_start(ticket: Ticket, issue: Issue, policy: Policy) -> bool:
@@ -108,7 +109,7 @@ def _obstacle(ticket: Ticket, issue: Issue, policy: Policy) -> str | None:
         return "`triage.start` is off"
     if starting.is_from_stranger(ticket, issue, policy) or ticket.brief.from_stranger:
         return "the issue's author is not trusted"
-    if EDITED in ticket.once:
+    if once.EDITED_BY_STRANGER in ticket.once:
         return "someone who is not trusted has edited it"
     if ticket.origin.master is not None:
         return f"it belongs to the batch #{ticket.origin.master}"

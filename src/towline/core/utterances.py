@@ -53,6 +53,10 @@ def utterances(seen: Observed) -> list[Utterance]:
     return [body, *sorted(said, key=lambda utterance: utterance.at)]
 
 
+def is_reporters(said: Utterance, seen: Observed) -> bool:
+    return said.author.id == seen.issue.author.id and markers.key_of(said.body) is None
+
+
 def discussion(ticket: Ticket, seen: Observed, policy: Policy, *, with_reporter: bool = False) -> Iterator[Note]:
     """What the agent may read beside the issue. Only triage, which cannot write, hears an untrusted reporter."""
     queued = {note.id for note in ticket.feedback}
@@ -61,8 +65,7 @@ def discussion(ticket: Ticket, seen: Observed, policy: Policy, *, with_reporter:
         # Our own posts are there only as what a person replies to. Triage's may repeat a stranger's comments.
         if (key := policy.own_key(said.author, said.body)) and not any(part in key for part in ("-status", "-triage")):
             ours.append(replace(said.note(), login=OURSELVES, firm=False))
-        is_reporter = with_reporter and said.author.id == seen.issue.author.id and markers.key_of(said.body) is None
-        is_heard = is_reporter or policy.listens_to(said.author, said.body)
+        is_heard = (with_reporter and is_reporters(said, seen)) or policy.listens_to(said.author, said.body)
         if is_heard and said.body.strip() and said.id in ticket.seen and said.id not in queued:
             yield from ours
             yield said.note()

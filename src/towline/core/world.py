@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import inf
 
-from towline.core import labels, merging, starting
+from towline.core import labels, merging, once, starting
 from towline.core.events import Observed
 from towline.core.facts import Issue
 from towline.core.move import Move
@@ -44,26 +44,25 @@ def _stop_labels(move: Move, seen: Observed, until: float = inf) -> set[str]:
 
 def override_labels(move: Move, seen: Observed, at: float) -> None:
     """A command overrides the stop labels that were put on by then, and no others."""
-    move.ticket.once -= {f"label:{name}" for name in labels.STOPPING}
-    move.ticket.once |= {f"label:{name}" for name in _stop_labels(move, seen, at)}
+    move.forget(*map(once.stop_label, labels.STOPPING))
+    move.remember(*map(once.stop_label, _stop_labels(move, seen, at)))
 
 
 def notice_labels(move: Move, seen: Observed) -> None:
     """A maintainer's stop label acts once for as long as it stays, so that `/run` can override it."""
     ticket = move.ticket
     present = _stop_labels(move, seen)
-    ticket.once -= {f"label:{name}" for name in labels.STOPPING - present}
+    move.forget(*map(once.stop_label, labels.STOPPING - present))
     for name in sorted(present):
-        if ticket.is_live and not ticket.is_concluding and move.first_time(f"label:{name}"):
+        if ticket.is_live and not ticket.is_concluding and move.first_time(once.stop_label(name)):
             move.halt(Blocked(f"A maintainer put the `{name}` label on it; `/run` carries on"))
 
 
 def unweighed_edit(ticket: Ticket, issue: Issue) -> str | None:
     """A name for the issue's present text, if it differs from the brief. A stranger's stays as it was adopted."""
-    text = (issue.title, starting.own_words(issue))
-    if not ticket.is_taken_up or ticket.brief.from_stranger or text == (ticket.brief.title, ticket.brief.body):
+    if not ticket.is_taken_up or ticket.brief.from_stranger or starting.is_as_briefed(ticket, issue):
         return None
-    name = "edit:" + markers.fingerprint("\n".join(text))
+    name = once.ignored_edit(markers.fingerprint(f"{issue.title}\n{starting.own_words(issue)}"))
     return None if name in ticket.once else name
 
 
@@ -80,7 +79,7 @@ def notice_edits(move: Move, seen: Observed) -> None:
     if (name := unweighed_edit(ticket, issue)) is None:
         return
     if not follows_edits(ticket, seen, move.policy):
-        move.first_time(name)
+        move.remember(name)
         return
     ticket.brief = replace(ticket.brief, title=issue.title, body=starting.own_words(issue))
     if ticket.job == "change" and not issue.is_pull and all(note.id != "edit" for note in ticket.feedback):

@@ -3,13 +3,12 @@
 import asyncio
 from dataclasses import replace
 
-from towline.core import starting, world
+from towline.core import once, starting, world
 from towline.core.effects import TickBoxes
 from towline.core.events import Child, Observed
 from towline.core.labels import MASTER
 from towline.core.records import Progress
 from towline.core.stances import Finished
-from towline.core.starting import ADOPTED
 from towline.core.tasklist import Task, read_tasks, tick
 from towline.core.ticket import Ticket
 from towline.effects.context import Context
@@ -79,7 +78,7 @@ async def _complete_one(site: Site, master: Ticket, child: Child, ticket: Ticket
         return replace(child, succeeded=True)
     if ticket.is_taken_up:
         return replace(child, taken_up=True, adopted=True)
-    is_next = child.master is None and f"batch:start:{child.key}" in master.once
+    is_next = child.master is None and once.child_started(child.key) in master.once
     if is_next and await site.database.read(outbox.has_any, [site.name], master.key):
         # It is about to be read and started. Reading it here too would make a batch's requests grow with its square.
         titles = (line.title for line in master.children if line.name == f"#{number}")
@@ -104,7 +103,7 @@ async def _from_the_forge(site: Site, child: Child, ticket: Ticket) -> Child:
         title=issue.title,
         open=issue.open,
         after=tuple(dict.fromkeys([*child.after, *blockers])),
-        adopted=ADOPTED in ticket.once or not starting.is_from_stranger(ticket, issue, site.policy),
+        adopted=once.ADOPTED in ticket.once or not starting.is_from_stranger(ticket, issue, site.policy),
         problem=problem,
     )
 

@@ -3,6 +3,7 @@
 import asyncio
 
 from towline import messages
+from towline.core import once
 from towline.core.events import Prepared
 from towline.core.proof import Proof
 from towline.core.steps import Prepare, TheIssue
@@ -48,7 +49,7 @@ async def prepare(context: Context, step: Prepare) -> Prepared:
 
 async def _rivals(context: Context) -> tuple[int, ...]:
     ticket = context.ticket
-    if ticket.work.pinned or "rivals" in ticket.once:
+    if ticket.work.pinned or once.RIVALS in ticket.once:
         return ()
     pulls = await context.site.forge.closing_pulls(ticket.number)
     return tuple(pull.number for pull in pulls if pull.from_fork or pull.branch != ticket.work.branch)

@@ -11,9 +11,9 @@ from towline.agents.prompting import prompts
 from towline.agents.protocol import BudgetSpent, Charge, FinalText, Questions, Request
 from towline.agents.result import read_report
 from towline.core import budget
-from towline.core.commands import names
 from towline.core.events import MissingBase, Outcome, Refused
 from towline.core.reports import Malformed, PlanReport, TriageReport, WorkReport
+from towline.core.speech import names
 from towline.core.steps import AgentStep, Code, Prepare, role_of
 from towline.core.utterances import OURSELVES
 from towline.effects.briefing import Briefing, brief, checkout, notes_of
