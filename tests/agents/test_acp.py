@@ -1,30 +1,33 @@
 """What is particular to ACP agents. `test_drivers` holds what all drivers share."""
 
 import json
+import sys
 
 import pytest
 
 from tests.agents.bench import SCREENSHOT
 from tests.parts import need
-from towline.agents.acp.client import commands_in
-from towline.agents.protocol import FinalText, Questions
+from towline.agents.acp.calls import asked_by, commands_in
+from towline.agents.protocol import FinalText, ProviderOutage, Questions
 from towline.errors import BadSetup, Problem
-from towline.rehearsal.model import Call, Shell, steps
+from towline.rehearsal.model import Call, Failure, Shell, steps
 from towline.sandbox import Sandbox
 from towline.settings.model import PermissionRule, SandboxSettings
 
 pytestmark = pytest.mark.anyio
 
 
-async def test_claude_sees_an_image_and_its_question_tool_ends_the_run(bench):
+async def test_claude_sees_an_image_asks_a_question_and_is_denied_a_sub_agent(bench):
     bench.use_preset("claude")
     options = [{"label": label, "description": label} for label in ("Red", "Blue")]
     question = {"question": "Which colour?", "header": "Colour", "options": options, "multiSelect": False}
     bench.model.script = steps(Call("AskUserQuestion", {"questions": [question]}))
     assert await bench.run(media=(SCREENSHOT,)) == Questions(("Which colour? Options: Red; Blue",))
     assert [said.media for said in bench.model.requests] == [("image/png",)]
-    bench.model.script = steps("Red.")
-    assert await bench.run(message="reply") == FinalText("Red.")
+    bench.model.script = steps(Call("Agent", {"description": "Paint", "prompt": "Paint it."}), "Red.")
+    rules = (PermissionRule(action="subagent", effect="deny"),)
+    assert await bench.run(message="reply", rules=rules) == FinalText("Red.")
+    assert {said.role for said in bench.model.requests} == {"dev"}, "no sub-agent ran"
     assert bench.model.requests[-1].texts("model"), "it remembers having asked"
 
 
@@ -38,6 +41,13 @@ async def test_codex_triages_with_the_bases_skills_and_a_shell_that_reads_and_ca
     assert f"`{skills}`" in (prompt := bench.model.requests[0].prompt) and "- tidy/SKILL.md: Sweeps floors" in prompt
     assert "needle" in bench.results[0] and "Use a broom." in bench.results[0]
     assert not (bench.workspace / "made").exists()
+
+
+async def test_the_error_that_codex_ends_its_turn_with_is_no_answer(bench):
+    bench.use_preset("codex")
+    bench.model.script = steps(Failure(429, "Slow down"))
+    with pytest.raises(ProviderOutage, match="Slow down"):
+        await bench.run()
 
 
 async def test_a_rule_that_codex_cannot_be_held_to_is_refused(bench):
@@ -88,6 +98,44 @@ async def test_a_program_that_dies_is_reported_with_its_last_words(bench):
     bench.choose(driver="acp", command=("sh", "-c", "echo no such mode >&2; exit 4"), expose_login=True)
     with pytest.raises(Problem, match=r"(?s)exited with code 4.*no such mode"):
         await bench.run()
+
+
+PLAYER = """
+import json, sys
+print("Welcome!", 42, sep="\\n")
+for asked in map(json.loads, sys.stdin):
+    for update in json.loads(sys.argv[1]) if asked["method"] == "session/prompt" else ():
+        print(json.dumps({"method": "session/update", "params": {"sessionId": "s", "update": update}}))
+    result = {"protocolVersion": 1, "sessionId": "s", "stopReason": "end_turn"}
+    print(json.dumps({"id": asked["id"], "result": result}), flush=True)
+"""
+
+
+async def test_a_banner_and_late_news_of_a_finished_call_leave_the_answer_whole(bench):
+    def says(text):
+        return {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+
+    call = {"sessionUpdate": "tool_call", "toolCallId": "1", "title": "ls", "status": "completed"}
+    updates = [
+        says("Looking."),
+        call,
+        says("Do"),
+        {"sessionUpdate": "tool_call_update", "toolCallId": "1"},
+        says("ne."),
+    ]
+    bench.choose(driver="acp", command=(sys.executable, "-c", PLAYER, json.dumps(updates)), expose_login=True)
+    assert await bench.run() == FinalText("Done.")
+
+
+async def test_a_message_without_end_is_not_kept(bench):
+    bench.choose(driver="acp", command=("head", "-c", "100M", "/dev/zero"), expose_login=True)
+    with pytest.raises(Problem, match="over 16 MB"):
+        await bench.run()
+
+
+@pytest.mark.parametrize("command", ["git push", ["git", "push"], ["/bin/bash", "-lc", "git push"]])
+def test_a_command_is_judged_whole_however_it_is_given(command):
+    assert asked_by({"kind": "execute", "raw_input": {"command": command}}) == ("shell", ["git push"], [])
 
 
 def test_a_line_is_judged_command_by_command():

@@ -71,6 +71,11 @@ async def test_a_strangers_text_needs_a_sandbox_and_a_hidden_login(bench):
     shell(bench, "echo ran", expose_login=True)
     with pytest.raises(Refusal, match="can read its own login"):
         await bench.run("triage", stranger=True)
+    bench.choose(expose_login=False)
+    assert await bench.run("triage", stranger=True) == FinalText("ran\n")
+    bench.sandbox = Sandbox(SandboxSettings(env=("OPENAI_API_KEY=dummy",)))
+    with pytest.raises(Refusal, match="can read its own login"):
+        await bench.run("triage", stranger=True, message="with a key")
     bench.sandbox = Sandbox(SandboxSettings(enabled=False))
     with pytest.raises(Refusal, match="Without a sandbox"):
         await bench.run("triage", stranger=True)

@@ -1,6 +1,7 @@
 """Any program as an agent: the prompt goes to standard input, and standard output is the final text."""
 
 import mimetypes
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from towline.sandbox import Mount, Sandbox
 from towline.settings.model import AgentChoice
 
 _SETTINGS = {"timeout": "agent.timeout_seconds", "silence": "agent.silence_seconds"}
+_MODEL_KEY = re.compile(r"(?i)\w*_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)(=.*)?", re.DOTALL)
 
 
 class _Lines:
@@ -27,6 +29,11 @@ class _Lines:
             self._watch.say(line)
 
 
+def _shows_its_login(choice: AgentChoice, sandbox: Sandbox) -> bool:
+    """No gateway stands before such a program, so the key for its model can only come through `sandbox.env`."""
+    return choice.expose_login or any(map(_MODEL_KEY.fullmatch, sandbox.settings.env))
+
+
 class Command:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
@@ -36,11 +43,11 @@ class Command:
         return [locate(choice.command, self._environ, "Install it, or correct agent.command."), *choice.command[1:]]
 
     async def check(self, choice: AgentChoice, sandbox: Sandbox) -> str:
-        return f"command {self._argv(choice)[0]}" + (f" ({EXPOSED})" if choice.expose_login else "")
+        return f"command {self._argv(choice)[0]}" + (f" ({EXPOSED})" if _shows_its_login(choice, sandbox) else "")
 
     async def run(self, briefing: Briefing, sandbox: Sandbox, watch: Watch) -> str:
         request, choice = briefing.request, briefing.request.agent
-        if choice.expose_login:
+        if _shows_its_login(choice, sandbox):
             refuse_stranger(request)
         # Nothing says what the program can open, so it gets the files unless a media model is named.
         words = await briefing.words(() if request.media_model else MEDIA_KINDS, history=False)

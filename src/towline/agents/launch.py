@@ -24,7 +24,7 @@ def refuse_stranger(request: Request) -> None:
     if request.stranger:
         raise Refusal(
             "This agent can read its own login, so it is not given a stranger's text. "
-            f"Use an agent with an API key for the {request.role} role."
+            f"Use OpenCode or an ACP preset, with an API key, for the {request.role} role."
         )
 
 

@@ -1,11 +1,11 @@
 """Our end of the protocol: takes the agent's updates, and answers its requests."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from acp import schema
 
+from towline.agents.acp.calls import ACTIONS, asked_by
 from towline.agents.permissions import Policy
 from towline.agents.protocol import Questions, Stopped
 from towline.agents.watch import Watch
@@ -14,34 +14,6 @@ from towline.errors import Problem
 from towline.sandbox import Usage
 
 MAX_TEXT_CHARS = 4_000_000
-_ACTIONS = {
-    **dict.fromkeys(("edit", "delete", "move"), "edit"),
-    "execute": "shell",
-    "read": "read",
-    "search": "grep",
-    "fetch": "webfetch",
-    "think": "subagent",
-}
-_COMMAND = re.compile(r"""(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[<>]&|&>|[^;&|\n])++""", re.DOTALL)
-
-
-def commands_in(line: str) -> list[str]:
-    """The commands of a list or a pipeline, so that a rule on one is not dodged by putting another first."""
-    return [command for part in _COMMAND.findall(line) if (command := part.strip())]
-
-
-def _asked(call: dict[str, Any]) -> tuple[str, list[str], list[str]]:
-    """The action, its resources, and the paths that it touches, in the words of `agent.permissions`."""
-    action = _ACTIONS.get(call.get("kind", ""), call.get("name", "other").lower())
-    given = call["raw_input"] if isinstance(call.get("raw_input"), dict) else {}
-    paths = [place["path"] for place in call.get("locations", [])]
-    paths += [part["path"] for part in call.get("content", []) if part.get("type") == "diff"]
-    if action in ("read", "edit"):
-        return action, list(dict.fromkeys(paths)) or [str(given.get("file_path", "."))], []
-    detail = given.get("command") or given.get("url") or given.get("pattern") or call.get("title", "")
-    if action == "shell":
-        return action, commands_in(detail[-1] if isinstance(detail, list) else str(detail)), []
-    return action, [str(detail)], paths
 
 
 def _question(field: Any, message: str) -> str | None:
@@ -60,14 +32,16 @@ class Client:
         self.listening = False
         """False while a loaded session's history is played back, and once the run is ending."""
         self.refused = False
+        self.message: str | None = None
+        """The id of the latest message, if it has one."""
         self._policy = policy
         self._watch = watch
         self._unmetered = unmetered
         self._calls: dict[str, dict[str, Any]] = {}
         self._shown: set[str] = set()
+        self._finished: set[str] = set()
         self._text: list[str] = []
         self._length = 0
-        self._message: str | None = None
         self._cost = 0.0
 
     def take_text(self) -> str:
@@ -83,13 +57,15 @@ class Client:
             if self.listening and self._cost > before:
                 await self._watch.count(Usage(self._unmetered, input_tokens=update.used, cost_usd=self._cost - before))
         elif self.listening and isinstance(update, schema.ToolCallStart | schema.ToolCallProgress):
-            self._note_call(update)
+            # Late news of a finished call is no new call, which would drop the answer that has begun meanwhile.
+            if isinstance(update, schema.ToolCallStart) or update.tool_call_id not in self._finished:
+                self._note_call(update)
         elif self.listening and isinstance(update, schema.AgentMessageChunk):
             self._note_text(update)
 
     def _note_text(self, chunk: schema.AgentMessageChunk) -> None:
-        if chunk.message_id != self._message:
-            self._message = chunk.message_id
+        if chunk.message_id != self.message:
+            self.message = chunk.message_id
             self.take_text()
         self._text.append(getattr(chunk.content, "text", ""))
         self._length += len(self._text[-1])
@@ -101,16 +77,18 @@ class Client:
             self.on_first_work = None
             first_work()
         name = update.tool_call_id
-        if name not in self._calls and isinstance(update, schema.ToolCallStart | schema.ToolCallUpdate):
+        if name not in self._calls:
+            self._finished.discard(name)
             self.take_text()
         call = self._calls.setdefault(name, {})
         call |= update.model_dump(exclude_none=True, exclude={"raw_output", "field_meta"})
         # Claude Code announces a call before it knows the input.
         if name not in self._shown and call.get("title") and call.get("raw_input") != {}:
             self._shown.add(name)
-            self._watch.say(f"{_ACTIONS.get(call.get('kind', ''), 'tool')} {call['title']}")
+            self._watch.say(f"{ACTIONS.get(call.get('kind', ''), 'tool')} {call['title']}")
         if call.get("status") in ("completed", "failed"):
             self._watch.commands.discard(name)
+            self._finished.add(name)
             del self._calls[name]
         elif call.get("kind") == "execute":
             self._watch.commands.add(name)
@@ -119,7 +97,7 @@ class Client:
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **_: Any
     ) -> schema.RequestPermissionResponse:
-        verdict = self.listening and self._policy.judge_call(*_asked(self._note_call(tool_call)))
+        verdict = self.listening and self._policy.judge_call(*asked_by(self._note_call(tool_call)))
         if isinstance(verdict, Access):
             self._watch.end(Stopped(verdict))
         else:

@@ -12,7 +12,7 @@ from towline.agents.acp.client import Client
 from towline.agents.acp.presets import Arrangement
 from towline.agents.briefing import Briefing, Words, kind_of, note
 from towline.agents.permissions import Policy
-from towline.agents.watch import Watch
+from towline.agents.watch import Watch, clean_line
 from towline.errors import Problem
 
 MAX_REFUSALS = 10
@@ -57,12 +57,15 @@ class Conversation:
         ledger.acp_messages.add(self._briefing.request.message)
         ledger.save()
 
+    async def _greet(self) -> schema.AgentCapabilities:
+        forms = schema.ElicitationCapabilities(form=schema.ElicitationFormCapabilities())
+        ours = schema.ClientCapabilities(elicitation=None if self._briefing.request.role == "review" else forms)
+        greeting = await self._agent.initialize(acp.PROTOCOL_VERSION, ours)
+        return greeting.agent_capabilities or schema.AgentCapabilities()
+
     async def take_turn(self, watch: Watch) -> str:
         request, ledger = self._briefing.request, self._briefing.ledger
-        forms = schema.ElicitationCapabilities(form=schema.ElicitationFormCapabilities())
-        ours = schema.ClientCapabilities(elicitation=None if request.role == "review" else forms)
-        able = (await self._agent.initialize(acp.PROTOCOL_VERSION, ours)).agent_capabilities
-        able = able or schema.AgentCapabilities()
+        able = await self._greet()
         earlier = await self._earlier_session(able)
         session = earlier or (await self._agent.new_session(**self._place)).session_id
         if self._arrangement.mode:
@@ -99,4 +102,6 @@ class Conversation:
             words = Words(note("denied"))
         if reason != "end_turn":
             raise Problem(f"The agent stopped without a final answer ({reason})")
+        if self._arrangement.names_its_messages and text and self._client.message is None:
+            raise Problem(f"The agent failed: {clean_line(text)}")
         return text

@@ -3,8 +3,8 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -15,9 +15,19 @@ from acp.client.connection import ClientSideConnection
 from towline.agents.acp.client import Client
 from towline.agents.acp.conversation import Conversation
 from towline.agents.acp.login import Login, find_login
-from towline.agents.acp.presets import PRESETS, Arrangement, Occasion, Preset
+from towline.agents.acp.presets import OLDEST_NODE, PRESETS, Arrangement, Occasion, Preset
+from towline.agents.acp.wire import Wire
 from towline.agents.briefing import Briefing
-from towline.agents.launch import EXPOSED, in_a_fixed_folder, job_for, launch, locate, mountable, refuse_stranger
+from towline.agents.launch import (
+    EXPOSED,
+    Running,
+    in_a_fixed_folder,
+    job_for,
+    launch,
+    locate,
+    mountable,
+    refuse_stranger,
+)
 from towline.agents.permissions import Policy
 from towline.agents.protocol import Request
 from towline.agents.watch import Watch, clean_line
@@ -26,7 +36,6 @@ from towline.sandbox import HOME, Gateway, Job, Mount, Price, Process, Sandbox
 from towline.sandbox.toolchains import needed_by
 from towline.settings.model import AgentChoice
 
-OLDEST_NODE = 22
 _ALIASES = ("default", "opus", "sonnet", "haiku", "auto", "pro", "flash")
 _AUTH_REQUIRED = -32000
 
@@ -76,38 +85,46 @@ class Acp:
         assert job.workspace
         policy = Policy.of(request, sandbox, job.workspace)
         async with AsyncExitStack() as stack:
+            login.remember_tokens()
+            stack.callback(login.remember_tokens)  # The agent may have renewed them.
             gateway, arrangement = None, Arrangement()
             if preset:
                 model = _model(request.agent, preset)
                 if login.header:
-                    price = await self._price_of(f"{preset.provider}/{model}")
-                    prices = {model + suffix: price for suffix in preset.model_suffixes}
-                    gateway = await stack.enter_async_context(Gateway(login.url, login.headers, prices, watch.count))
+                    gateway = await stack.enter_async_context(await self._gateway(preset, model, login, watch))
                 rules = [rule for rule in policy.rules if rule.effect != "allow"]
                 base_url = gateway.base_url if gateway else None
                 arrangement = preset.arrange(Occasion(request.role, model, policy.places.workspace, base_url, rules))
                 job = self._with_node(job, preset)
-            running = await stack.enter_async_context(
-                launch(sandbox, _furnished(job, request, preset, arrangement, login, gateway))
-            )
+            job = _furnished(job, request, preset, arrangement, login, gateway)
+            running = await stack.enter_async_context(launch(sandbox, job))
             client = Client(policy, watch, None if gateway else request.agent.model or Path(job.argv[0]).name)
-            agent = acp.connect_to_agent(
-                cast(acp.Client, client), running.process.stdin, running.process.stdout, use_unstable_protocol=True
-            )
+            wire = Wire(running.process, watch)
+            agent = acp.connect_to_agent(cast(acp.Client, client), wire, use_unstable_protocol=True)
             conversation = Conversation(agent, client, briefing, arrangement, policy)
             stack.push_async_callback(_hang_up, agent, conversation, running.process, arrangement.goodbye_seconds)
-            async with watch.guard(gateway):
-                try:
-                    return await conversation.take_turn(watch)
-                except ConnectionError:
-                    raise await running.failure(preset.title if preset else "The agent") from None
-                except acp.RequestError as error:
-                    said = clean_line(f"{error} {error.data or ''}")
-                    if error.code == _AUTH_REQUIRED:
-                        raise Refusal(f"The agent is not logged in ({said}). Log in to it again.") from None
-                    raise Problem(f"The agent failed: {said}") from None
-                except ValueError as error:
-                    raise Problem(f"The agent's reply is not valid ACP: {clean_line(str(error))}") from None
+            async with watch.guard(gateway), _explaining(running, preset.title if preset else "The agent"):
+                return await conversation.take_turn(watch)
+
+    async def _gateway(self, preset: Preset, model: str, login: Login, watch: Watch) -> Gateway:
+        price = await self._price_of(f"{preset.provider}/{model}")
+        prices = {model + suffix: price for suffix in preset.model_suffixes}
+        return Gateway(login.url, login.headers, prices, watch.count)
+
+
+@asynccontextmanager
+async def _explaining(running: Running, name: str) -> AsyncIterator[None]:
+    try:
+        yield
+    except ConnectionError:
+        raise await running.failure(name) from None
+    except acp.RequestError as error:
+        said = clean_line(f"{error} {error.data or ''}")
+        if error.code == _AUTH_REQUIRED:
+            raise Refusal(f"The agent is not logged in ({said}). Log in to it again.") from None
+        raise Problem(f"The agent failed: {said}") from None
+    except ValueError as error:
+        raise Problem(f"The agent's reply is not valid ACP: {clean_line(str(error))}") from None
 
 
 def _model(choice: AgentChoice, preset: Preset) -> str:

@@ -26,10 +26,11 @@ class Login:
         assert self.header
         return {self.header: f"Bearer {self.key}" if self.header == "authorization" else self.key}
 
-
-def _remember_tokens(file: Path) -> None:
-    for token in re.findall(r'(?i)(?:token|key)"\s*:\s*"([^"]+)"', file.read_text(errors="replace")):
-        remember(token)
+    def remember_tokens(self) -> None:
+        """Of a login in a file, so that they are scrubbed."""
+        if self.file:
+            for token in re.findall(r'(?i)(?:token|key)"\s*:\s*"([^"]+)"', self.file.read_text(errors="replace")):
+                remember(token)
 
 
 def find_login(choice: AgentChoice, preset: Preset | None, environ: Mapping[str, str]) -> Login:
@@ -46,5 +47,4 @@ def find_login(choice: AgentChoice, preset: Preset | None, environ: Mapping[str,
         raise BadSetup(f"{preset.title} has no login. Set {variable} in Towline's environment.")
     if not choice.expose_login:
         raise BadSetup(f"The login of {preset.title} cannot be kept from its commands. Set {variable}, or {_ACCEPT}.")
-    _remember_tokens(file)
     return Login(file=file)

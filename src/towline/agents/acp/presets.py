@@ -13,6 +13,8 @@ from towline.agents.launch import READ_ONLY_ROLES
 from towline.errors import BadSetup
 from towline.settings.model import PermissionRule, Role
 
+OLDEST_NODE = 22
+
 
 @dataclass(frozen=True)
 class Occasion:
@@ -35,6 +37,8 @@ class Arrangement:
     mode: str | None = None
     goodbye_seconds: float = 2
     """How long it may take to save its history and leave."""
+    names_its_messages: bool = False
+    """What the model says has an id. A turn that ends in other words has failed, whatever its stop reason."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ def _claude(occasion: Occasion) -> Arrangement:
         options["tools"] = ["Read", "Grep", "Glob"] if occasion.role == "triage" else []
     if occasion.role == "review":
         options["disallowedTools"] = ["AskUserQuestion"]
-    options["settings"] = {"permissions": {"ask": ["Bash", "Read", "Grep", "Glob", "Edit", "Write", "WebFetch"]}}
+    asking = ["Bash", "Read", "Grep", "Glob", "Edit", "Write", "WebFetch", "Agent"]
+    options["settings"] = {"permissions": {"ask": asking}}
     # The gateway passes one model, so side tasks and sub-agents must use it too.
     models = (*(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")), "ANTHROPIC_MODEL")
     env = dict.fromkeys((*models, "CLAUDE_CODE_SUBAGENT_MODEL"), occasion.model)
@@ -108,8 +113,9 @@ def _codex(occasion: Occasion) -> Arrangement:
         config |= {"permissions": {"towline": profile}, "default_permissions": "towline"}
         mode = "permission-profile:towline"
     files = {".codex/config.toml": tomlkit.dumps(config), ".codex/rules/towline.rules": _codex_prompts(occasion.rules)}
+    env = {"INITIAL_AGENT_MODE": mode, "NO_BROWSER": "1"}
     # It saves as it goes, and its adapter lingers for two seconds.
-    return Arrangement({"INITIAL_AGENT_MODE": mode, "NO_BROWSER": "1"}, files, goodbye_seconds=0.2)
+    return Arrangement(env, files, goodbye_seconds=0.2, names_its_messages=True)
 
 
 def _gemini(occasion: Occasion) -> Arrangement:
