@@ -28,6 +28,10 @@ def _follow(value, path):
     return value
 
 
+def _contains(whole, part):
+    return (part or "").lower() in ([each.lower() for each in whole] if type(whole) is list else (whole or "").lower())
+
+
 def boots_for(text, name, payload):
     """Whether the event starts the workflow's job. It knows as much of Actions' expressions as the workflow uses."""
     parsed = yaml.safe_load(text)
@@ -47,7 +51,9 @@ def boots_for(text, name, payload):
     functions = {
         "look": lambda path: _follow(github, path),
         "join": ",".join,
-        "contains": lambda text, part: part.lower() in (text or "").lower(),
+        "fromJSON": json.loads,
+        "toJSON": json.dumps,
+        "contains": _contains,
         "startsWith": lambda text, part: (text or "").lower().startswith(part.lower()),
     }
     return bool(eval(f"({source})", functions))

@@ -1,5 +1,6 @@
 """`run --once`, on a home of its own and on runners that keep nothing."""
 
+import json
 import re
 import subprocess
 
@@ -14,26 +15,35 @@ from towline.engine.serverless.ref import REF
 from towline.settings.model import Settings
 
 HANDS_OFF = {"triage": {"auto": True, "start": True}}
+CLAUDE = {"agent": {"driver": "acp", "preset": "claude"}}
 PLAIN = workflow.text(Settings(mention="@bot"))
 
 
-@pytest.mark.parametrize("more", [{}, HANDS_OFF | {"agent": {"driver": "acp", "preset": "claude"}, "mention": "@bot"}])
+@pytest.mark.parametrize("more", [{}, HANDS_OFF | CLAUDE | {"mention": "@bot", "authors": ["ann"]}])
 def test_the_workflow_passes_actionlint_and_runs_no_event_text(more):
     text = workflow.text(Settings.model_validate(more))
     done = subprocess.run([need("actionlint"), "-"], input=text, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
     assert "ANTHROPIC_API_KEY" in text and ("OPENAI_API_KEY" in text) == (not more)
+    assert ("claude-agent-acp@" in text) == ("setup-node" in text) == bool(more)
     assert text.count("${{ github.event") == 1 and "ref: ${{ github.event.repository.default_branch }}" in text
 
 
-def comment(body, *labels, sender="User"):
-    issue = {"labels": [{"name": name} for name in labels]}
-    return "issue_comment", {"action": "created", "comment": {"body": body}, "issue": issue, "sender": {"type": sender}}
+def comment(body, *labels, sender="User", association="MEMBER", reporter=2):
+    issue = {"labels": [{"name": name} for name in labels], "user": {"id": reporter}}
+    said = {"body": body, "author_association": association, "user": {"login": "Ann"}}
+    return "issue_comment", {"action": "created", "comment": said, "issue": issue, "sender": {"type": sender, "id": 1}}
 
 
-def review(repo):
+def issue(action, body, *labels, association="MEMBER"):
+    found = {"body": body, "labels": [{"name": name} for name in labels], "author_association": association}
+    return "issues", {"action": action, "issue": found | {"user": {"id": 1}}, "sender": {"id": 1}}
+
+
+def review(repo, association="MEMBER"):
     pull = {"head": {"ref": "towline/issue-1", "repo": {"full_name": repo}}}
-    return "pull_request_review", {"action": "submitted", "review": {"body": None}, "pull_request": pull}
+    said = {"body": None, "author_association": association}
+    return "pull_request_review", {"action": "submitted", "review": said, "pull_request": pull}
 
 
 def workflow_run(name):
@@ -51,8 +61,20 @@ def workflow_run(name):
         (comment("Thanks!", "agent/done"), False),
         (comment("/run", sender="Bot"), False),
         (comment("<!-- towline:1 -->\n`/run` starts again", "agent/blocked"), False),
-        (("issues", {"action": "opened", "issue": {"body": None}}), False),
-        (("issues", {"action": "opened", "issue": {"body": "@bot fix"}}), True),
+        (comment("Agreed.\r\n/oc fix it"), True),
+        (comment("See /var/log and https://github.com/acme/widgets/issues/1"), False),
+        (comment("Red: https://github.com/octocat/widgets/actions/runs/1"), False),
+        (comment("/run", association="NONE"), False),
+        (comment("@bot me too", "agent/needs-info", association="NONE"), False),
+        (comment("The blue one.", "agent/needs-info", association="NONE", reporter=1), True),
+        (comment("Any news?", "agent/in-progress", association="NONE", reporter=1), False),
+        (issue("opened", None), False),
+        (issue("opened", "@bot fix"), True),
+        (issue("opened", "@bot fix", association="NONE"), False),
+        (issue("edited", "More", "agent/in-progress"), True),
+        (issue("edited", "More", "agent/in-progress", association="NONE"), False),
+        (issue("closed", "", "agent/in-progress", association="NONE"), True),
+        (review("acme/widgets", association="NONE"), False),
         (("status", {"state": "success", "branches": [{"name": "main"}]}), False),
         (("status", {"state": "pending", "branches": [{"name": "towline/issue-1"}]}), False),
         (review("acme/widgets"), True),
@@ -64,6 +86,11 @@ def workflow_run(name):
 )
 def test_events_that_cannot_matter_boot_no_runner(event, boots):
     assert boots_for(PLAIN, *event) == boots
+
+
+def test_authors_replace_githubs_guess_at_who_is_a_member():
+    listed, unlisted = (workflow.text(Settings(authors=(login,))) for login in ("ann", "anne"))
+    assert boots_for(listed, *comment("/run", association="NONE")) and not boots_for(unlisted, *comment("/run"))
 
 
 def test_once_works_on_the_local_home_and_waits_for_a_retry(new_world):
@@ -85,18 +112,21 @@ def test_an_issue_is_merged_in_five_boots_and_forged_state_is_refused(new_world)
     world.ci(pull, "pending")
     world.ci(pull)
     actions.replay()
-    assert not world.is_merged(pull)
+    assert not world.is_merged(pull) and json.loads(actions.ticket(number)["state"])["brief"]["body"]
+    earlier = world.api.fetch(REF)
     world.review(pull, user="second")
     actions.replay()
-    print(actions.booted, len(actions.ignored), world.api.git("rev-list", "--count", world.api.fetch(REF)))
     assert world.is_merged(pull) and not world.is_open(number) and "agent/done" in world.labels(number)
     assert len(actions.booted) <= 5, actions.booted
     assert world.agent.roles(number) == ["triage", "dev", "review"] and actions.ticket(number)["agent_runs"] == 3
 
-    # An earlier state, with the signature that it had, on top of the newest.
     head = world.api.fetch(REF)
-    message = world.api.git("log", "-1", "--format=%B", f"{head}~3")
-    forged = world.api.git("commit-tree", f"{head}~3^{{tree}}", "-p", head, "-m", message)
+    assert world.api.git("rev-list", "--count", head) == "1"
+    assert json.loads(actions.ticket(number)["state"])["brief"]["body"] == ""
+
+    # An earlier state, with the signature that it had, on top of the newest.
+    message = world.api.git("log", "-1", "--format=%B", earlier)
+    forged = world.api.git("commit-tree", f"{earlier}^{{tree}}", "-p", head, "-m", message)
     world.api.git("push", world.api.remote(), f"{forged}:{REF}")
     world.issue()
     writes = len(world.writes())
@@ -163,11 +193,14 @@ def test_a_verified_commit_waits_in_the_ref_for_a_persons_word(new_world):
     actions = Actions(world)
     ci = world.run(dev=act(files={".github/workflows/ci.yml": "on: push\n"}))
     wiki = world.run("/oc wiki describe it", dev=act(files={"Parts.md": "Sprockets\n"}))
+    stopped = world.run(dev=act("I began.", {"draft.txt": "x"}, decision="ask", questions=["Which colour?"]))
     actions.finish(actions.start(actions.events()[0]))
+    world.api(f"PATCH ~/issues/{stopped}", {"state": "closed"})
     allow = re.search(r"/allow (\w+)", actions.ticket(ci)["reason"])
     world.comment(ci, allow[0])
     world.comment(wiki, "/merge")
     actions.finish(actions.start(actions.events()[0]))
+    assert not actions.ticket(stopped)["live"] and actions.state()[f"{stopped}.pack"]
     assert world.pulls(ci)[0]["head"]["sha"].startswith(allow[1])
     world.api.git("fetch", world.api.remote(repo="acme/widgets.wiki"), "master")
     assert world.api.git("rev-parse", "FETCH_HEAD") == actions.ticket(wiki)["head"]

@@ -1,10 +1,12 @@
 """The one workflow that `towline init --actions` writes."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from towline.agents.acp.presets import OLDEST_NODE, PRESETS, Preset
 from towline.agents.opencode.program import PACKAGE
 from towline.core.labels import STOPPING
 from towline.errors import BadSetup
@@ -17,7 +19,6 @@ BUILT_IN_TOKEN = (
     "Pushes and pull requests made with the token built into Actions start no CI. "
     "Store a personal access token with write access as the repository secret TOWLINE_TOKEN."
 )
-_PROVIDER_OF_PRESET = {"claude": "anthropic", "codex": "openai", "gemini": "gemini"}
 _USUAL_PROVIDERS = ("anthropic", "openai", "openrouter")
 
 
@@ -25,13 +26,25 @@ def _agents(settings: Settings) -> list[AgentChoice]:
     return [settings.agent_for(role, route) for role in ROLES for route in (None, *settings.routes)]
 
 
+def _preset(agent: AgentChoice) -> Preset | None:
+    return PRESETS.get(agent.preset or "") if agent.driver == "acp" else None
+
+
 def _providers(settings: Settings) -> Iterator[str]:
     for agent in _agents(settings):
         if agent.driver == "opencode":
             named = [model.partition("/")[0] for model in (agent.model, settings.agent.media_model) if model]
             yield from named if agent.model else (*named, *_USUAL_PROVIDERS)
-        elif agent.preset:
-            yield _PROVIDER_OF_PRESET[agent.preset]
+        elif preset := _preset(agent):
+            yield preset.provider
+
+
+def _packages(settings: Settings) -> Iterator[str]:
+    for agent in _agents(settings):
+        if agent.driver == "opencode" or settings.agent.media_model:
+            yield PACKAGE
+        if preset := _preset(agent):
+            yield preset.package
 
 
 def model_keys(settings: Settings) -> list[str]:
@@ -72,9 +85,11 @@ def text(settings: Settings) -> str:
     )
     templates.filters["literal"] = _literal
     return templates.get_template("workflow.yml.jinja").render(
-        triage=settings.triage,
-        calls=(*COMMANDS, *settings.mentions),
+        settings=settings,
+        commands=COMMANDS,
+        authors=json.dumps(settings.authors),
         stopping=sorted(STOPPING),
-        opencode=PACKAGE if any(agent.driver == "opencode" for agent in _agents(settings)) else None,
+        packages=sorted(set(_packages(settings))),
+        node=OLDEST_NODE if any(map(_preset, _agents(settings))) else None,
         secrets=(SECRET, *model_keys(settings)),
     )
