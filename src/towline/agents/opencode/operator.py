@@ -127,9 +127,8 @@ class Operator:
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
             "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
         }
-        argv = [str(program.path), "serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"]
         with tempfile.TemporaryDirectory() as nowhere:
-            async with on_the_host(argv, env, cwd=nowhere) as server:
+            async with on_the_host(program.serving(0), env, cwd=nowhere) as server:
                 assert server.stdout
                 async with connect(await announced_url(server.stdout), password) as api:
                     yield api

@@ -26,6 +26,10 @@ class Program:
     path: Path
     version: str
 
+    def serving(self, port: int) -> list[str]:
+        """The command for a server on loopback that ends with its standard input."""
+        return [str(self.path), "serve", "--stdio", "--hostname", "127.0.0.1", "--port", str(port)]
+
 
 @asynccontextmanager
 async def on_the_host(

@@ -14,7 +14,7 @@ from towline.agents.opencode.route import Route
 from towline.agents.permissions import Policy
 from towline.agents.protocol import Request
 from towline.errors import Problem
-from towline.sandbox import Gateway, Mount, Sandbox
+from towline.sandbox import Gateway, Job, Mount, Sandbox
 
 _SWITCHED_OFF = ("MODELS_FETCH", "AUTOUPDATE", "FREE_MODELS", "PROJECT_CONFIG", "FILEWATCHER", "CLAUDE_CODE")
 _PLUGINS_OFF = (
@@ -54,32 +54,34 @@ def _config(request: Request, route: Route, gateway: Gateway | None) -> Json:
     }
 
 
-@asynccontextmanager
-async def serve(request: Request, sandbox: Sandbox, route: Route, gateway: Gateway | None) -> AsyncIterator[Server]:
-    """Only the database outlasts the block. Anything else that was kept could hold a plugin that the agent wrote."""
+def _job(request: Request, sandbox: Sandbox, route: Route, gateway: Gateway | None, password: str) -> Job:
+    """Only the database outlasts it. Anything else that was kept could hold a plugin that the agent wrote."""
     data = Mount(request.state / "opencode", Path("/opt/towline-agent/data"), writable=True)
     config = Mount(request.state / "config", Path("/opt/towline-agent/config"))
     data.source.mkdir(exist_ok=True)
     write_config_folder(config.source, request.repository_files)
-    port, password = sandbox.free_port(), secrets.token_urlsafe()
     env = {f"OPENCODE_DISABLE_{switch}": "1" for switch in _SWITCHED_OFF} | {
         "OPENCODE_PASSWORD": password,
         "OPENCODE_DB": str(sandbox.inside(data) / "opencode.db"),
         "OPENCODE_CONFIG_DIR": str(sandbox.inside(config)),
         "OPENCODE_CONFIG_CONTENT": json.dumps(_config(request, route, gateway)),
     }
-    mounts = [data, config]
-    credential = route.credential(gateway)
-    if gateway and not credential:
-        # Loading the catalogue of all models is half of OpenCode's start, and ours is declared in full.
-        (config.source / "no-models").write_text("{}")
-        env["OPENCODE_MODELS_PATH"] = str(sandbox.inside(config) / "no-models")
+    mounts, port = [data, config], sandbox.free_port()
     if not gateway:
         env |= route.exposed_variables()
         mounts += route.exposed_files()
-    argv = [str(route.setup.program.path), "serve", "--stdio", "--hostname", "127.0.0.1", "--port", str(port)]
-    job = in_a_fixed_folder(job_for(request, sandbox, argv, mounts), request)
-    job = replace(job, env={**job.env, **env}, gateway=gateway, inward_port=port)
+    elif not route.credential(gateway):
+        # Loading the catalogue of all models is half of OpenCode's start, and ours is declared in full.
+        (config.source / "no-models").write_text("{}")
+        env["OPENCODE_MODELS_PATH"] = str(sandbox.inside(config) / "no-models")
+    job = in_a_fixed_folder(job_for(request, sandbox, route.setup.program.serving(port), mounts), request)
+    return replace(job, env={**job.env, **env}, gateway=gateway, inward_port=port)
+
+
+@asynccontextmanager
+async def serve(request: Request, sandbox: Sandbox, route: Route, gateway: Gateway | None) -> AsyncIterator[Server]:
+    password = secrets.token_urlsafe()
+    job = _job(request, sandbox, route, gateway, password)
     async with launch(sandbox, job) as running:
         socket = running.process.socket
         assert job.workspace and socket
@@ -88,7 +90,7 @@ async def serve(request: Request, sandbox: Sandbox, route: Route, gateway: Gatew
                 # A stored login beats the configured key, and the one from the last run has been revoked.
                 for stale in await api.get("credential"):
                     await api.call("DELETE", f"credential/{stale['id']}")
-                if credential:
+                if credential := route.credential(gateway):
                     await api.call("POST", "credential", credential)
                 yield Server(api, Policy.of(request, sandbox, job.workspace), socket, password)
         except Gone:

@@ -3,8 +3,9 @@
 import base64
 import contextlib
 
-from towline.rehearsal.standin.call import Call, Refused
-from towline.rehearsal.standin.model import Repo
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.records import Repo
+from towline.rehearsal.standin.replies import Refused
 from towline.rehearsal.standin.routing import Route
 from towline.rehearsal.standin.world import Token
 

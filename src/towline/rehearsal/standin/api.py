@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass, field
 
 from towline.rehearsal.standin import access, routes
-from towline.rehearsal.standin.call import Call, Refused, Reply, found
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import answer, find
 
 __all__ = ["Api", "routes"]

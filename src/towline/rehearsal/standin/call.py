@@ -1,103 +1,19 @@
-"""One request as a route sees it, and the ways to answer it."""
+"""One request as a route sees it."""
 
 import functools
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import parse_qsl, urlencode
 
-from towline.rehearsal.standin.model import Issue, Json, Pull, Repo, User
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import Issue, Pull, Repo, User
+from towline.rehearsal.standin.replies import Refused, Reply, found, invalid
 from towline.rehearsal.standin.world import Token, World
 
-BODY_LIMIT = 65_536
-
-
 T = TypeVar("T")
-
-
-@dataclass
-class Reply:
-    content: Any = None
-    """Bytes go out as they are, None as nothing, and anything else as JSON."""
-    status: int = 200
-    headers: dict[str, str] = field(default_factory=dict)
-
-    @functools.cached_property
-    def body(self) -> bytes:
-        if self.content is None or isinstance(self.content, bytes):
-            return self.content or b""
-        return json.dumps(self.content, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")
-
-
-class Refused(Exception):
-    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None, **more: object) -> None:
-        content = {"message": message, **more, "documentation_url": "https://docs.github.com/rest"}
-        self.reply = Reply(content | {"status": str(status)}, status, headers or {})
-        self.message = message
-
-
-def invalid(resource: str, field: str, code: str = "invalid", message: str | None = None) -> Refused:
-    error = {"resource": resource, "field": field, "code": code, "message": message}
-    return Refused(422, "Validation Failed", errors=[{key: value for key, value in error.items() if value}])
-
-
-def unprocessable(message: str) -> Refused:
-    """The review routes list their errors as plain strings."""
-    return Refused(422, "Unprocessable Entity", errors=[message])
-
-
-def found(thing: T | None, message: str = "Not Found") -> T:
-    if thing is None:
-        raise Refused(404, message)
-    return thing
-
-
-class Fields:
-    """A JSON object from a request, checked as it is read."""
-
-    def __init__(self, values: object) -> None:
-        if not isinstance(values, dict):
-            raise Refused(422, f"Invalid request.\n\n{json.dumps(values)[:100]} is not an object.")
-        self.values: Json = values
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.values
-
-    def get(self, name: str, kind: type[T], among: Collection[T] = ()) -> T | None:
-        value = self.values.get(name)
-        if kind is float and type(value) is int:
-            value = float(value)
-        if value is not None and (type(value) is not kind or (among and value not in among)):
-            wanted = f"one of {json.dumps(list(among))}" if among else f"of type {kind.__name__}"
-            raise Refused(
-                422, f"Invalid request.\n\nFor 'properties/{name}', {json.dumps(value)[:100]} is not {wanted}."
-            )
-        return value
-
-    def need(self, name: str, kind: type[T], among: Collection[T] = ()) -> T:
-        if (value := self.get(name, kind, among)) is None:
-            raise Refused(422, f'Invalid request.\n\n"{name}" wasn\'t supplied.')
-        return value
-
-    def each(self, name: str, kind: type[T]) -> list[T]:
-        return [Fields({name: item}).need(name, kind) for item in self.get(name, list) or []]
-
-    def objects(self, name: str) -> list["Fields"]:
-        return [Fields(item) for item in self.get(name, list) or []]
-
-    def inner(self, name: str) -> "Fields":
-        return Fields(self.get(name, dict) or {})
-
-    def text(self, resource: str, *, required: bool = False) -> str | None:
-        """The `body` of an issue, comment or review."""
-        body = self.need("body", str) if required else self.get("body", str)
-        if required and not (body or "").strip():
-            raise invalid(resource, "body", "unprocessable", "Body cannot be blank")
-        if len(body or "") > BODY_LIMIT:
-            raise invalid(resource, "body", "custom", f"Body is too long (maximum is {BODY_LIMIT} characters)")
-        return body
 
 
 @dataclass(eq=False)

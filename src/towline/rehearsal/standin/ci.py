@@ -1,8 +1,10 @@
 """Moves check runs along, and the workflow runs that they are jobs of."""
 
 from towline.rehearsal.standin import rules, webhooks
-from towline.rehearsal.standin.call import Call, Fields, Refused
-from towline.rehearsal.standin.model import CheckRun, Json, Run
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import CheckRun, Json, Run
+from towline.rehearsal.standin.replies import Refused
 from towline.rehearsal.standin.shapes import checks
 
 STATUSES = ("queued", "in_progress", "completed", "waiting", "requested", "pending")
@@ -75,15 +77,11 @@ def settle(call: Call, run: Run) -> None:
     if jobs := latest_jobs(run):
         if all(job.conclusion for job in jobs):
             bad = {job.conclusion for job in jobs} - {*rules.PASSING}
-            run.status, run.conclusion = (
-                "completed",
-                "cancelled" if bad == {"cancelled"} else "failure" if bad else "success",
-            )
+            run.status = "completed"
+            run.conclusion = "cancelled" if bad == {"cancelled"} else "failure" if bad else "success"
         else:
-            run.status, run.conclusion = (
-                "queued" if all(job.status == "queued" for job in jobs) else "in_progress",
-                None,
-            )
+            run.status = "queued" if all(job.status == "queued" for job in jobs) else "in_progress"
+            run.conclusion = None
     about = {"action": run.status if run.status in ("completed", "in_progress") else "requested"}
     webhooks.announce(call, call.repo, "workflow_run", lambda: about | {"workflow_run": checks.run(call, run)})
     if run.conclusion:

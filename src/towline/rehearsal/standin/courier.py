@@ -10,7 +10,7 @@ import uuid
 from dataclasses import dataclass, field
 from urllib.parse import urlencode, urlsplit
 
-from towline.rehearsal.standin.model import Hook, Json
+from towline.rehearsal.standin.records import Hook, Json
 
 
 @dataclass

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import TypeVar
 
 from towline.rehearsal.standin.call import Call
-from towline.rehearsal.standin.model import Issue, Post
+from towline.rehearsal.standin.records import Issue, Post
 
 P = TypeVar("P", bound=Post)
 

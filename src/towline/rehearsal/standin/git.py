@@ -72,6 +72,11 @@ class Bare:
         done = self.pipe(*words, data=data, **env)
         return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
 
+    @functools.cached_property
+    def capabilities(self) -> bytes:
+        """What opens each fetch in version 2 of git's protocol. It names no ref, so it never changes."""
+        return self.pipe("upload-pack", "--stateless-rpc", "--advertise-refs", ".", GIT_PROTOCOL="version=2").stdout
+
     def reload(self) -> dict[str, tuple[str | None, str | None]]:
         """Reads the branches again, and gives the old and new commit of each one that moved."""
         listing = self.run("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads") or ""

@@ -6,9 +6,10 @@ from operator import attrgetter
 from typing import Any
 
 from towline.rehearsal.standin import access, lifecycle, webhooks
-from towline.rehearsal.standin.call import Call, Fields
-from towline.rehearsal.standin.model import Issue, Json, Repo, User
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
 from towline.rehearsal.standin.query_language import QueryError
+from towline.rehearsal.standin.records import Issue, Json, Repo, User
 from towline.rehearsal.standin.shapes import issues
 from towline.rehearsal.standin.shapes.accounts import stamp
 

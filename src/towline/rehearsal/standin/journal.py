@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
-from towline.rehearsal.standin.model import Json
+from towline.rehearsal.standin.records import Json
 
 KEPT_BYTES = 64 << 20
 COUNTS = ("requests", "quota", "not_modified", "writes", "git", "bytes")

@@ -3,8 +3,10 @@
 import re
 
 from towline.rehearsal.standin import webhooks
-from towline.rehearsal.standin.call import Call, Fields, invalid
-from towline.rehearsal.standin.model import Comment, Event, Issue, Label, Repo, Revision, User
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import Comment, Event, Issue, Label, Repo, Revision, User
+from towline.rehearsal.standin.replies import invalid
 from towline.rehearsal.standin.shapes import issues
 from towline.rehearsal.standin.world import World
 

@@ -3,8 +3,10 @@
 import dataclasses
 
 from towline.rehearsal.standin import lifecycle, pushes, rules, webhooks
-from towline.rehearsal.standin.call import Call, Fields, Refused
-from towline.rehearsal.standin.model import Json, MergeRequest, Pull
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import Json, MergeRequest, Pull
+from towline.rehearsal.standin.replies import Refused
 from towline.rehearsal.standin.shapes import accounts
 from towline.rehearsal.standin.world import Token
 

@@ -5,7 +5,7 @@ import functools
 from towline.rehearsal.standin import lifecycle, rules, webhooks
 from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.git import Bare
-from towline.rehearsal.standin.model import Json, Pull, Repo, Review
+from towline.rehearsal.standin.records import Json, Pull, Repo, Review
 from towline.rehearsal.standin.shapes import pulls
 
 NOTHING = "0" * 40

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import unquote
 
-from towline.rehearsal.standin.call import Call, Refused, Reply
-from towline.rehearsal.standin.model import Json
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.records import Json
+from towline.rehearsal.standin.replies import Refused, Reply
 
 Handler = Callable[[Call], Reply | Json | None]
 """A bare object means 200, and None 204."""

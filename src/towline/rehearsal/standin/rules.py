@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from towline.rehearsal.standin.call import Call
-from towline.rehearsal.standin.model import CheckRun, Json, Pull, Repo, Status
+from towline.rehearsal.standin.records import CheckRun, Json, Pull, Repo, Status
 
 PASSING = ("success", "neutral", "skipped")
 METHODS = {"merge": "allow_merge_commit", "squash": "allow_squash_merge", "rebase": "allow_rebase_merge"}

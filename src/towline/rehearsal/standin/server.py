@@ -19,7 +19,8 @@ from typing import Any
 from towline.errors import BadSetup
 from towline.rehearsal.standin import traffic
 from towline.rehearsal.standin.api import Api
-from towline.rehearsal.standin.call import Call, Refused, Reply
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.replies import Refused, Reply
 from towline.rehearsal.standin.world import World
 
 ENTERPRISE = re.compile(r"^/api(/v3(?=/)(?!/graphql)|(?=/graphql$))")

@@ -5,8 +5,9 @@ import re
 from importlib.resources import files
 
 from towline.rehearsal.standin import access, pushes, rules
-from towline.rehearsal.standin.call import Call, Reply
+from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.git import Bare
+from towline.rehearsal.standin.replies import Reply
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(\.wiki)?(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 COMMAND = re.compile(rb"([0-9a-f]{40}) ([0-9a-f]{40}) refs/heads/([^\0\n]+)")
@@ -53,11 +54,11 @@ def may_push(call: Call) -> bool:
 
 
 def advertise(call: Call, git: Bare, service: str) -> Reply:
-    output = transfer(call, git, service, "--advertise-refs", guards={})
-    banner = (
-        b"" if output[4:].startswith(b"version 2") else f"{len(service) + 15:04x}# service={service}\n0000".encode()
-    )
-    return Reply(banner + output, headers={"Content-Type": f"application/x-{service}-advertisement"})
+    headers = {"Content-Type": f"application/x-{service}-advertisement"}
+    if service == "git-upload-pack" and "version=2" in call.headers.get("git-protocol", ""):
+        return Reply(git.capabilities, headers=headers)
+    banner = f"{len(service) + 15:04x}# service={service}\n0000".encode()
+    return Reply(banner + transfer(call, git, service, "--advertise-refs", guards={}), headers=headers)
 
 
 def transfer(call: Call, git: Bare, service: str, *flags: str, guards: dict[str, str], data: bytes = b"") -> bytes:

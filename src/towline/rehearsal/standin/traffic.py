@@ -5,12 +5,14 @@ import math
 
 from towline.rehearsal.standin import access, smart_http
 from towline.rehearsal.standin.api import CONTROL, Api
-from towline.rehearsal.standin.call import Call, Refused, Reply, unprocessable
+from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.faults import Fault
 from towline.rehearsal.standin.journal import Exchange
+from towline.rehearsal.standin.replies import Refused, Reply, unprocessable
 
 NO_REPLY = 0
 """The status of a reply that is never sent: the connection is closed instead."""
+METERED = ("read", "write")
 SECONDARY = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
 
 
@@ -29,35 +31,46 @@ def handle(api: Api, call: Call) -> Reply:
         call.token = access.token_of(call)
         if call.path.startswith(CONTROL):
             return api.respond(call)
-        request = (call.method, call.path, call.body, call.login, kind == "git")
-        struck = [fault for fault in world.faults.values() if fault.strikes(*request)]
-        faults = {fault.kind: fault for fault in struck}
-        if struck:
-            world.lock.notify_all()
-        for fault in struck:
-            if fault.kind in ("delay", "hold"):
-                wait(call, fault)
-        resource = "graphql" if call.path == "/graphql" else "core"
-        quota, metered = world.quotas.of(call.login, resource, call.now()), kind in ("read", "write")
-        charged = metered and call.path != "/rate_limit"
-        if charged and quota.is_spent:
-            reply, charged = exhausted(call, 403), False
-        elif refusal := before_acting(call, faults):
-            reply, charged = refusal, False
-        else:
-            reply = after_acting(call, faults, smart_http.respond(call) if kind == "git" else api.respond(call))
-            charged &= not (reply.status == 304 and call.token)
-        quota.used += charged
-        if metered and not call.enterprise:
-            figures = quota.figures() | {"resource": resource}
-            reply.headers = {f"x-ratelimit-{name}": str(value) for name, value in figures.items()} | reply.headers
-        bodies = (call.body, reply.body) if metered else (None, None)
+        faults = strike(call, kind)
+        reply, charged = within_quota(api, call, kind, faults)
+        bodies = (call.body, reply.body) if kind in METERED else (None, None)
         target = (call.method, call.path, call.query_string)
         exchange = Exchange(call.now(), call.login, kind, *target, reply.status, ",".join(faults) or None, *bodies)
         world.journal.record(exchange, charged=charged)
         if "hold_reply" in faults:
             wait(call, faults["hold_reply"])
         return reply
+
+
+def strike(call: Call, kind: str) -> dict[str, Fault]:
+    """The faults that strike the request, by kind, once those that hold it up have let it go."""
+    request = (call.method, call.path, call.body, call.login, kind == "git")
+    struck = [fault for fault in call.world.faults.values() if fault.strikes(*request)]
+    if struck:
+        call.world.lock.notify_all()
+    for fault in struck:
+        if fault.kind in ("delay", "hold"):
+            wait(call, fault)
+    return {fault.kind: fault for fault in struck}
+
+
+def within_quota(api: Api, call: Call, kind: str, faults: dict[str, Fault]) -> tuple[Reply, bool]:
+    """The reply, and whether it cost quota."""
+    resource = "graphql" if call.path == "/graphql" else "core"
+    quota = call.world.quotas.of(call.login, resource, call.now())
+    charged = kind in METERED and call.path != "/rate_limit"
+    if charged and quota.is_spent:
+        reply, charged = exhausted(call, 403), False
+    elif refusal := before_acting(call, faults):
+        reply, charged = refusal, False
+    else:
+        reply = after_acting(call, faults, smart_http.respond(call) if kind == "git" else api.respond(call))
+        charged &= not (reply.status == 304 and call.token)
+    quota.used += charged
+    if kind in METERED and not call.enterprise:
+        figures = quota.figures() | {"resource": resource}
+        reply.headers = {f"x-ratelimit-{name}": str(value) for name, value in figures.items()} | reply.headers
+    return reply, charged
 
 
 def wait(call: Call, fault: Fault) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.courier import Delivery
-from towline.rehearsal.standin.model import Issue, Json, Pull, Repo
+from towline.rehearsal.standin.records import Issue, Json, Pull, Repo
 from towline.rehearsal.standin.shapes import accounts, issues, pulls
 
 

@@ -12,8 +12,8 @@ from towline.rehearsal.standin.courier import Courier
 from towline.rehearsal.standin.faults import Fault
 from towline.rehearsal.standin.git import Bare
 from towline.rehearsal.standin.journal import Journal
-from towline.rehearsal.standin.model import ROLES, App, Issue, Json, Repo, User
 from towline.rehearsal.standin.quota import Quotas
+from towline.rehearsal.standin.records import ROLES, App, Issue, Json, Repo, User
 
 SETTINGS: Json = {
     "description": None,

@@ -1,8 +1,10 @@
 """Workflow runs, jobs and logs. GitHub has no route that reports a run, so that one is the stand-in's own."""
 
 from towline.rehearsal.standin import attachments, ci, rules
-from towline.rehearsal.standin.call import Call, Fields, Refused, Reply, found
-from towline.rehearsal.standin.model import CheckRun, Json, Run
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import CheckRun, Json, Run
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import checks
 from towline.rehearsal.standin.world import File
@@ -79,31 +81,27 @@ def play(call: Call, job: CheckRun, fields: Fields) -> None:
     ci.update(call, job, fields)
 
 
+def new_run(call: Call) -> Run:
+    return Run(
+        id=call.world.next_id(),
+        suite=call.world.next_id(),
+        user=call.repo.owner,
+        created=call.now(),
+        sha=call.commit(call.fields.need("head_sha", str)),
+        name=call.fields.get("name", str) or "CI",
+        event=call.fields.get("event", str) or "pull_request",
+    )
+
+
 @route("POST /_stand-in~/runs")
 @route("PATCH /_stand-in~/runs/{id}")
 def play_run(call: Call) -> Json:
-    fields = call.fields
-    run = (
-        named_run(call)
-        if "id" in call.params
-        else Run(
-            id=call.world.next_id(),
-            suite=call.world.next_id(),
-            user=call.repo.owner,
-            created=call.now(),
-            sha=call.commit(fields.need("head_sha", str)),
-            name=fields.get("name", str) or "CI",
-            event=fields.get("event", str) or "pull_request",
-        )
-    )
-    run.status, run.conclusion = ci.state_from(fields, run.status, run.conclusion)
+    run = named_run(call) if "id" in call.params else new_run(call)
+    run.status, run.conclusion = ci.state_from(call.fields, run.status, run.conclusion)
     call.repo.runs[run.id] = run
-    for job in fields.objects("jobs"):
+    for job in call.fields.objects("jobs"):
         name = job.need("name", str)
-        play(
-            call,
-            next((old for old in ci.latest_jobs(run) if old.name == name), None) or ci.add_job(call, run, name),
-            job,
-        )
+        earlier = next((old for old in ci.latest_jobs(run) if old.name == name), None)
+        play(call, earlier or ci.add_job(call, run, name), job)
     ci.settle(call, run)
     return checks.run(call, run) | {"jobs": [checks.job(call, job) for job in ci.latest_jobs(run)]}

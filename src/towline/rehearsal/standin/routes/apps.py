@@ -7,8 +7,10 @@ import secrets
 import time
 
 from towline.rehearsal.standin import access
-from towline.rehearsal.standin.call import Call, Fields, Refused, Reply, found
-from towline.rehearsal.standin.model import App, Json
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import App, Json
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import accounts
 from towline.rehearsal.standin.world import Token
@@ -102,12 +104,9 @@ def mint(call: Call) -> Reply:
             422, "There is at least one repository that does not exist or is not accessible to the installation."
         )
     chosen = [repo.full_name.lower() for repo in reachable if {repo.name.lower(), repo.id} & asked] or app.repositories
-    secret, expires = (
-        f"ghs_{app.id}_" + ".".join(secrets.token_urlsafe(n) for n in (27, 90, 64)),
-        call.now() + app.token_seconds,
-    )
-    call.world.tokens[secret] = dataclasses.replace(
-        whole, permissions=permissions, repositories=chosen, expires=expires
-    )
+    secret = f"ghs_{app.id}_" + ".".join(secrets.token_urlsafe(n) for n in (27, 90, 64))
+    expires = call.now() + app.token_seconds
+    token = dataclasses.replace(whole, permissions=permissions, repositories=chosen, expires=expires)
+    call.world.tokens[secret] = token
     about = {"permissions": permissions, "repository_selection": "all" if chosen is None else "selected"}
     return Reply({"token": secret, "expires_at": accounts.stamp(expires)} | about, 201)

@@ -3,8 +3,9 @@
 from urllib.parse import quote
 
 from towline.rehearsal.standin import pushes, rules
-from towline.rehearsal.standin.call import Call, Refused, Reply, found
-from towline.rehearsal.standin.model import Json, Repo
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.records import Json, Repo
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import accounts, pulls
 

@@ -1,9 +1,10 @@
 """Conversation comments, and reactions to anything."""
 
 from towline.rehearsal.standin import lifecycle, webhooks
-from towline.rehearsal.standin.call import Call, Refused, Reply, found
+from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.feeds import comment_feed, recent
-from towline.rehearsal.standin.model import Comment, Json, Post, Reaction
+from towline.rehearsal.standin.records import Comment, Json, Post, Reaction
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import issues
 

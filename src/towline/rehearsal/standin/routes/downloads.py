@@ -4,7 +4,8 @@ import uuid
 from urllib.parse import quote
 
 from towline.rehearsal.standin import attachments
-from towline.rehearsal.standin.call import Call, Refused, Reply, found
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.world import File
 

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from towline.rehearsal.standin.call import Call, Fields, Refused
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
 from towline.rehearsal.standin.graph import TYPES, kinds, type_of
-from towline.rehearsal.standin.model import Json
 from towline.rehearsal.standin.query_language import Parser, QueryError, Selection
+from towline.rehearsal.standin.records import Json
+from towline.rehearsal.standin.replies import Refused
 from towline.rehearsal.standin.routing import route
 
 

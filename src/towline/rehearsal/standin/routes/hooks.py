@@ -2,9 +2,10 @@
 
 import re
 
-from towline.rehearsal.standin.call import Call, Reply, found, invalid
+from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.courier import Delivery
-from towline.rehearsal.standin.model import Hook, Json
+from towline.rehearsal.standin.records import Hook, Json
+from towline.rehearsal.standin.replies import Reply, found, invalid
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import accounts
 

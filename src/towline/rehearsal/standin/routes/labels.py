@@ -3,8 +3,10 @@
 import re
 
 from towline.rehearsal.standin import lifecycle, webhooks
-from towline.rehearsal.standin.call import Call, Fields, Refused, Reply, found, invalid
-from towline.rehearsal.standin.model import Json, Label
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import Json, Label
+from towline.rehearsal.standin.replies import Refused, Reply, found, invalid
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import issues
 

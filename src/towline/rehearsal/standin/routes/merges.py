@@ -3,8 +3,9 @@
 import uuid
 
 from towline.rehearsal.standin import merging, pushes, rules
-from towline.rehearsal.standin.call import Call, Refused, Reply, found
-from towline.rehearsal.standin.model import Json, MergeRequest, Pull
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.records import Json, MergeRequest, Pull
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import accounts, issues
 

@@ -1,9 +1,10 @@
 """Pull requests: opening, reading and editing them."""
 
 from towline.rehearsal.standin import lifecycle, pushes, webhooks
-from towline.rehearsal.standin.call import Call, Refused, Reply, invalid
+from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.feeds import arranged, in_state
-from towline.rehearsal.standin.model import Json, Pull, Repo
+from towline.rehearsal.standin.records import Json, Pull, Repo
+from towline.rehearsal.standin.replies import Refused, Reply, invalid
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import accounts, pulls
 

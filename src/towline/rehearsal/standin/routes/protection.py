@@ -1,8 +1,10 @@
 """Rulesets and classic branch protection."""
 
 from towline.rehearsal.standin import rules
-from towline.rehearsal.standin.call import Call, Fields, Refused, Reply, found
-from towline.rehearsal.standin.model import Json
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import Json
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 
 SWITCHES = (

@@ -1,8 +1,9 @@
 """Sub-issues and dependencies. Both name the other issue by its id, not its number."""
 
 from towline.rehearsal.standin import webhooks
-from towline.rehearsal.standin.call import Call, Reply, found, invalid
-from towline.rehearsal.standin.model import Issue, Json
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.records import Issue, Json
+from towline.rehearsal.standin.replies import Reply, found, invalid
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import issues
 

@@ -3,8 +3,10 @@
 import re
 
 from towline.rehearsal.standin import webhooks
-from towline.rehearsal.standin.call import Call, Fields, Refused, Reply, invalid
-from towline.rehearsal.standin.model import Json
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import Json
+from towline.rehearsal.standin.replies import Refused, Reply, invalid
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import accounts
 from towline.rehearsal.standin.world import SETTINGS

@@ -3,9 +3,11 @@
 import dataclasses
 
 from towline.rehearsal.standin import hunks, pushes, webhooks
-from towline.rehearsal.standin.call import Call, Fields, Refused, Reply, found, invalid, unprocessable
+from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.feeds import comment_feed
-from towline.rehearsal.standin.model import InlineComment, Json, Review
+from towline.rehearsal.standin.fields import Fields
+from towline.rehearsal.standin.records import InlineComment, Json, Review
+from towline.rehearsal.standin.replies import Refused, Reply, found, invalid, unprocessable
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import pulls
 

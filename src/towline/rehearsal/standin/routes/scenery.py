@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from towline.errors import BadSetup
 from towline.rehearsal.standin import lifecycle, merging, pushes, webhooks
-from towline.rehearsal.standin.call import Call, Refused, Reply, found
-from towline.rehearsal.standin.model import Issue, Json, User
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.records import Issue, Json, User
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import accounts, issues
 

@@ -1,8 +1,9 @@
 """Commit statuses and check runs."""
 
 from towline.rehearsal.standin import ci, rules, webhooks
-from towline.rehearsal.standin.call import Call, Refused, Reply, found
-from towline.rehearsal.standin.model import CheckRun, Json, Status
+from towline.rehearsal.standin.call import Call
+from towline.rehearsal.standin.records import CheckRun, Json, Status
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 from towline.rehearsal.standin.shapes import accounts, checks
 
@@ -11,10 +12,8 @@ from towline.rehearsal.standin.shapes import accounts, checks
 def create_status(call: Call) -> Reply:
     fields, sha = call.fields, call.commit(call.params["sha"])
     state = fields.need("state", str, ("error", "failure", "pending", "success"))
-    context, texts = (
-        fields.get("context", str) or "default",
-        (fields.get("description", str), fields.get("target_url", str)),
-    )
+    context = fields.get("context", str) or "default"
+    texts = fields.get("description", str), fields.get("target_url", str)
     status = Status(call.world.next_id(), call.user, sha, context, state, *texts, call.now())
     call.repo.statuses.setdefault(sha, []).append(status)
     branches = [{"name": name, "commit": {"sha": tip}} for name, tip in call.repo.git.branches.items() if tip == sha]

@@ -5,10 +5,12 @@ import re
 from typing import TypeVar
 
 from towline.rehearsal.standin import merging
-from towline.rehearsal.standin.call import Call, Fields, Refused, Reply, found
+from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.faults import KINDS, Fault
-from towline.rehearsal.standin.model import Json, Quirks
+from towline.rehearsal.standin.fields import Fields
 from towline.rehearsal.standin.quota import Quota
+from towline.rehearsal.standin.records import Json, Quirks
+from towline.rehearsal.standin.replies import Refused, Reply, found
 from towline.rehearsal.standin.routing import route
 
 D = TypeVar("D", Fault, Quirks)
@@ -81,20 +83,11 @@ def advance(call: Call) -> Json:
 
 @route("GET /_stand-in/log")
 def log(call: Call) -> Reply:
-    user, kind, bodies = (
-        call.query.get("user"),
-        call.query.get("kind"),
-        call.choice("bodies", "true", "false") == "true",
-    )
-    start = call.count("start", 0)
+    user, kind, start = call.query.get("user"), call.query.get("kind"), call.count("start", 0)
+    bodies = call.choice("bodies", "true", "false") == "true"
     rows = enumerate(call.world.journal.exchanges[start:], start)
-    return Reply(
-        [
-            {"index": index} | row.shape(bodies)
-            for index, row in rows
-            if user in (None, row.user) and kind in (None, row.kind)
-        ]
-    )
+    wanted = ((index, row) for index, row in rows if user in (None, row.user) and kind in (None, row.kind))
+    return Reply([{"index": index} | row.shape(bodies) for index, row in wanted])
 
 
 @route("GET /_stand-in/counts")

@@ -1,9 +1,10 @@
 """Issues and their events."""
 
 from towline.rehearsal.standin import lifecycle, webhooks
-from towline.rehearsal.standin.call import Call, Refused, Reply
+from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.feeds import arranged, in_state
-from towline.rehearsal.standin.model import Json
+from towline.rehearsal.standin.records import Json
+from towline.rehearsal.standin.replies import Refused, Reply
 from towline.rehearsal.standin.routes.labels import labels_from
 from towline.rehearsal.standin.routes.proposals import set_state
 from towline.rehearsal.standin.routing import route

@@ -5,7 +5,7 @@ import time
 from urllib.parse import quote
 
 from towline.rehearsal.standin.call import Call
-from towline.rehearsal.standin.model import ROLES, App, Json, Repo, User
+from towline.rehearsal.standin.records import ROLES, App, Json, Repo, User
 
 GHOST = User(10137, "ghost", "none")
 USER_LINKS = "followers following gists starred subscriptions organizations repos events received_events"

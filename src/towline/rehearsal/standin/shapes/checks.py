@@ -1,7 +1,7 @@
 """Statuses, check runs and Actions."""
 
 from towline.rehearsal.standin.call import Call
-from towline.rehearsal.standin.model import CheckRun, Json, Run, Status
+from towline.rehearsal.standin.records import CheckRun, Json, Run, Status
 from towline.rehearsal.standin.shapes import accounts
 from towline.rehearsal.standin.shapes.accounts import api_url, ids, stamp, user, user_or_null, web_url
 

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from towline.rehearsal.standin import attachments
 from towline.rehearsal.standin.call import Call
-from towline.rehearsal.standin.model import Comment, Event, Issue, Json, Label, Post, Reaction, Repo
+from towline.rehearsal.standin.records import Comment, Event, Issue, Json, Label, Post, Reaction, Repo
 from towline.rehearsal.standin.shapes.accounts import api_url, association, ids, stamp, user, user_or_null, web_url
 
 REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")

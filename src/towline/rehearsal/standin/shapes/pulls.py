@@ -5,7 +5,7 @@ from urllib.parse import quote
 from towline.rehearsal.standin import rules
 from towline.rehearsal.standin.call import Call
 from towline.rehearsal.standin.git import ChangedFile, Commit
-from towline.rehearsal.standin.model import InlineComment, Json, Pull, Repo, Review
+from towline.rehearsal.standin.records import InlineComment, Json, Pull, Repo, Review
 from towline.rehearsal.standin.shapes import accounts, issues
 from towline.rehearsal.standin.shapes.accounts import api_url, association, ids, stamp, user, user_or_null, web_url
 
