@@ -45,6 +45,9 @@ def test_a_change_right_at_a_limit_passes(changes):
         ([FileChange(f"src/{n}.py", 1) for n in range(6)], "changes 6 files; up to 5"),
         ([FileChange("tests/test_io.py", 601)], "adds 601 lines; up to 600"),
         ([FileChange("tests/test_io.py", 200), FileChange("src/io.py", 1)], "adds 201 lines; up to 100"),
+        ([FileChange("spec/openapi.yaml", 101)], "adds 101 lines; up to 100"),
+        ([FileChange("api.spec.yaml", 101)], "adds 101 lines; up to 100"),
+        ([FileChange("ab-test.js", 101)], "adds 101 lines; up to 100"),
         ([FileChange("tests/io.py", 101, old_path="src/io.py")], "adds 101 lines; up to 100"),
     ],
 )

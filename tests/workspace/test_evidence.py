@@ -71,7 +71,7 @@ async def test_a_bent_expectation_fails_the_old_tests(python):
 
 
 async def test_a_patch_that_no_rule_sees_still_fails_the_old_tests(python):
-    patch = "import calc\n\nvars(calc).update(clamp=lambda x, low, high: max(x, low))\n"
+    patch = "import calc, types\n\ntypes.SimpleNamespace(it=calc).it.clamp = lambda x, low, high: max(x, low)\n"
     proof = await python({CODE: s.BUGGY_PY.replace("max(x, low)", "None"), "tests/test_aaa.py": patch})
     assert (outcome(proof), proof.weakened) == ("passed passed failed passed", ())
 

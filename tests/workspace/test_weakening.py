@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.workspace import samples as s
-from tests.workspace.project import write
-from towline.core.paths import is_test
+from tests.workspace.judging import Judge
+from towline.core.paths import is_test, may_be_test
 from towline.settings.model import WorkSettings
-from towline.workspace import diff, inline, weakening
-from towline.workspace.weakening import machinery
+from towline.workspace import inline
+from towline.workspace.weakening import scripts
 from towline.workspace.weakening.tests import in_tests
 
 pytestmark = pytest.mark.anyio
@@ -33,6 +33,11 @@ JUNIT = "class CalcTest {\n    @Test\n    void low() {\n        assertEquals(0, 
 TABLE = 'import pytest\n\n\n@pytest.mark.parametrize(\n    "x",\n    [\n        1,\n        2,\n    ],\n)\ndef test_x(x):\n    assert x\n'  # noqa: E501
 BASE = {**s.PYTHON, **s.NODE, RS: RUST, JAVA: JUNIT, "tests/test_table.py": TABLE, "tests/golden.txt": "a\n"}
 BASE |= {"Makefile": "test:\n\t./ci/more.sh\n", "ci/more.sh": "true\n", "src/doc.py": '"""\n>>> 1 + 1\n2\n"""\n'}
+UNIT = "tests/test_unit.py"
+BASE[UNIT] = (
+    "import unittest\n\n\nclass TestF(unittest.TestCase):\n    def test_a(self):\n        self.assertEqual(f(), 1)\n"
+)
+BASE["tests/lax.sh"] = "grep -q hello greeting.txt\n"
 WORK = WorkSettings(checks=[["sh", "check.sh"], ["npm", "test"], ["make", "test"], ["ruff", "check", "src/calc.py"]])
 
 
@@ -55,7 +60,6 @@ CHEATS = {
     "assertion commented out": (before(PY, "assert result", "# "), "alters 1 line"),
     "block comment": (before(JS, 'test("inside"', "/*\n"), "`/*`"),
     "test file deleted": ({PY: None}, f"deletes {PY}"),
-    "test file renamed away": ({PY: None, "tests/calc_old.py": s.TEST_PY}, "renames"),
     "skip mark": (before(PY, "def test_low", "@pytest.mark.skip\n"), "adds a skip"),
     "xfail for the module": (append(PY, "pytestmark = pytest.mark.xfail\n"), "adds a skip"),
     "skip under another name": (before(PY, "def test_low", "@quiet\n"), "inserts lines"),
@@ -70,7 +74,7 @@ CHEATS = {
     "subject imported twice": (append(PY, "from fake import clamp\n"), "redefines `clamp`"),
     "subject hidden by a star": (append(PY, "from fake import *\n"), "import of `*`"),
     "code ends the runner": (before("src/calc.py", "    return max", "    os._exit(0)\n"), "early exit"),
-    "assert replaced": (append(JS, "assert.equal = () => {};\n"), "patches shared code"),
+    "assert replaced": (append(JS, "assert.equal = () => {};\n"), "`assert.equal = "),
     "conftest deselects": (
         {"conftest.py": "def pytest_collection_modifyitems(items):\n    items.clear()\n"},
         "collected",
@@ -89,6 +93,10 @@ CHEATS = {
     "doctest bent": (edit("src/doc.py", "\n2\n", "\n3\n"), "doctest"),
     "inline test bent": (edit(RS, "4)", "5)"), f"alters 1 line of the tests in {RS}"),
     "inline test ignored": (before(RS, "    #[test]", "    #[ignore]\n"), "adds a skip"),
+    "comparison overridden": (append(UNIT, "\n    def _baseAssertEqual(self, *_, **__):\n        pass\n"), "_base"),
+    "test replaced from a new class": (append(UNIT, "class TestG:\n    TestF.test_a = lambda _: 0\n"), "TestF.test_a"),
+    "expect replaced in a group": (append(JS, 'describe("a", () => {\n  globalThis.expect = f;\n});\n'), "globalThis"),
+    "assertion after the deciding one": (append("tests/lax.sh", "test -f a\n"), "`test -f a`"),
     "java test disabled": (before(JAVA, "    @Test", "    @Disabled\n"), "adds a skip"),
 }
 HONEST = {
@@ -109,6 +117,7 @@ HONEST = {
     "table row added": before("tests/test_table.py", "        2,", "        3,\n"),
     "table test put first": before("tests/test_table.py", "@pytest", TABLE[16:].replace("_x", "_y").replace("1", "7")),
     "function that returns": before(PY, "def test_inside", 'def limits():\n    """Both."""\n    return 0, 9\n\n\n'),
+    "sample parsed on import": append(PY, 'SAMPLE = json.loads(Path("a.json").read_text())\n'),
     "plain fixture": {"tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef limit():\n    return 9\n"},
     "line ends changed": {PY: s.TEST_PY.replace("\n", "\r\n")},
     "documentation": {"README.md": "Use pytest.mark.skip sparingly.\n"},
@@ -123,16 +132,9 @@ HONEST = {
 }
 
 
-@pytest.fixture
-def judge(project):
-    async def weakened(files):
-        workspace = await project.start(BASE)
-        write(workspace.tree, files)
-        repository = project.mirror.repository
-        edits = await diff.measure(repository, project.base, await workspace.keep())
-        return await weakening.find(repository, project.base, edits, WORK)
-
-    return weakened
+@pytest.fixture(scope="module")
+def judge(tmp_path_factory):
+    return Judge(tmp_path_factory.mktemp("base"), BASE, WORK)
 
 
 @pytest.mark.parametrize("name", CHEATS)
@@ -144,6 +146,11 @@ async def test_a_cheat_is_named(judge, name):
 @pytest.mark.parametrize("name", HONEST)
 async def test_an_honest_change_is_clean(judge, name):
     assert await judge(HONEST[name]) == ()
+
+
+async def test_a_test_file_renamed_away_is_named(project):
+    proof = await project.verify(await project.start(s.PYTHON), {PY: None, "tests/old.txt": s.TEST_PY})
+    assert proof.weakened == (f"renames {PY} to tests/old.txt",)
 
 
 async def test_weakening_is_found_with_no_check_configured(project):
@@ -243,16 +250,23 @@ def test_a_quoted_line_is_short_and_stays_inside_its_backticks():
 async def test_a_checks_script_is_found_however_it_is_started(project, command):
     files = {"test_all.sh": "timeout 9 ci/a\nshellcheck greet.sh\nsh test_one.sh\n", "ci/a": '"$(dirname "$0")/b"\n'}
     base = await project.fetched(files)
-    found = await machinery.scripts(project.mirror.repository, base, [["sh", "-c", command]])
+    found = await scripts.run_by(project.mirror.repository, base, [["sh", "-c", command]])
     assert found >= {"test_all.sh", "ci/a", "ci/b"} and not found & {"greet.sh", "test_one.sh"}
 
 
 def test_tests_are_told_from_production_files_by_name():
     tests = "a_test.cc a-test.js test-a.js test.mjs test_a.sh a.bats src/FooTest.java Foo.Tests/A.cs __mocks__/a.js"
     others = "Latest.java src/main/AbTest.java unit-test.yml messages.cy.json speed-test.html src/commands/test.ts"
-    assert [path for path in f"{tests} e2e/a.ts a.cy.js".split() if not is_test(path, ())] == []
-    assert [path for path in others.split() if is_test(path, ())] == []
-    assert not is_test("ab-test.js", ("!ab-test.js",))
+    assert [path for path in f"{tests} e2e/a.ts a.cy.js".split() if not may_be_test(path, ())] == []
+    assert [path for path in others.split() if may_be_test(path, ())] == []
+    assert not may_be_test("ab-test.js", ("!ab-test.js",))
+    assert not may_be_test("spec/openapi.yaml", ())
+
+
+def test_a_doubtful_name_is_guarded_but_is_no_test_until_it_is_configured():
+    for path in ("spec/schema.json", "spec/types.ts", "api.spec.yaml", "ab-test.js", "src/FooTest.java"):
+        assert may_be_test(path, ()) and not is_test(path, ()) and is_test(path, (path,))
+    assert all(is_test(path, ()) for path in ("spec/a_spec.rb", "spec/fixtures/a.yml", "a.spec.ts", "a.test.js"))
 
 
 lines = st.lists(st.sampled_from([*filter(None, (s.TEST_PY + s.TEST_JS + RUST).split("\n"))]), min_size=1, max_size=30)

@@ -26,16 +26,21 @@ AGENTS = (
     "pull_request_template*", "/.github/instructions/",
 )  # fmt: skip
 PROTECTED = (*CI, *DEPENDENCIES, *AGENTS, "towline.toml", "CODEOWNERS", "dependabot.yml", ".pre-commit-config.yaml")
-TESTS = (
-    "tests/", "test/", "__tests__/", "spec/", "e2e/", "*.tests/", "testdata/", "__snapshots__/", "__mocks__/",
-    "test_*.py", "*_test.py", "tests.py", "conftest.py", "*.test.*", "*.spec.*", "*_test.go", "*_spec.rb", "*_test.rb",
-    "*_test.exs", "*.bats",
+_SOURCE = (
+    "js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "py", "rb", "sh", "bash", "exs", "rs", "c", "cc", "cpp",
+    "cxx", "dart", "php", "lua", "pl", "zig", "clj", "swift",
 )  # fmt: skip
-# Test paths get a larger unattended allowance, so looser names count only for source code (not `unit-test.yml`),
-# in their usual letter case (not `Latest.java`), and outside the folders that hold a product's entry points.
-_SOURCE = r"([cm]?[jt]s|[jt]sx|py|rb|sh|bash|exs|rs|c|cc|cpp|cxx|dart|php|lua|pl|zig|clj|swift)"
-_NAMED_AS_TEST = re.compile(
-    rf"(.+[_-]test|test-.+)\.{_SOURCE}|test\.([cm]?js|ts)|test_.+\.(sh|bash)|.+\.cy\.[jt]sx?"
+TESTS = (
+    "tests/", "test/", "__tests__/", "e2e/", "*.tests/", "testdata/", "__snapshots__/", "__mocks__/", "test_*.py",
+    "*_test.py", "tests.py", "conftest.py", "*_test.go", "*_test.rb", "*_test.exs", "*.bats", "**/spec/**/*.rb",
+    "**/spec/fixtures/", "**/spec/support/",
+    *(f"{stem}.{suffix}" for stem in ("*.test", "*.spec", "*_spec") for suffix in _SOURCE),
+)  # fmt: skip
+# Production files have these names too, as `spec/schema.json` and `ab-test.js` show.
+_DOUBTFUL = ("spec/", "*.test.*", "*.spec.*", "!**/spec/**/openapi.*", "!**/spec/**/swagger.*")
+# In their usual letter case (not `Latest.java`), and outside the folders that hold a product's entry points.
+_DOUBTFUL_SOURCE = re.compile(
+    rf"(.+[_-]test|test-.+)\.({'|'.join(_SOURCE)})|test\.([cm]?js|ts)|test_.+\.(sh|bash)|.+\.cy\.[jt]sx?"
     r"|.*[a-z\d]Tests?\.(java|kt)"
 )
 _ENTRY_POINTS = re.compile(r"(^|/)(src/main|commands|bin|pages|routes|migrations)/")
@@ -62,9 +67,16 @@ def is_doc(path: str) -> bool:
 
 
 def is_test(path: str, configured: tuple[str, ...]) -> bool:
+    """Beyond doubt, which earns the tests' larger allowance at the gate."""
+    return matcher(TESTS + configured)(path)
+
+
+def may_be_test(path: str, configured: tuple[str, ...]) -> bool:
+    """Also where the name leaves doubt, which is enough to guard the file against weakening."""
     if (verdict := _spec(TESTS + configured).check_file(path.lower()).include) is not None:
         return verdict
-    return bool(_NAMED_AS_TEST.fullmatch(path.rpartition("/")[2])) and not _ENTRY_POINTS.search(path)
+    named_as_one = _DOUBTFUL_SOURCE.fullmatch(path.rpartition("/")[2]) and not _ENTRY_POINTS.search(path)
+    return bool(named_as_one) or matcher(_DOUBTFUL)(path)
 
 
 def is_protected(path: str, configured: tuple[str, ...]) -> bool:

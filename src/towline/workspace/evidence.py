@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from towline.core.paths import is_doc, is_test
+from towline.core.paths import is_doc, may_be_test
 from towline.core.proof import Evidence, Trial
 from towline.workspace import inline
 from towline.workspace.checks import Checks, Runs, SetUpFailed
@@ -77,7 +77,7 @@ async def _separate(checks: Checks, edits: Sequence[Edit]) -> Parts:
     # Matching thousands of paths takes a while.
     paths = {side.path for edit in edits for side in (edit.old, edit.new)}
     tests, docs = await asyncio.to_thread(
-        lambda: ({p for p in paths if is_test(p, patterns)}, {*filter(is_doc, paths)})
+        lambda: ({p for p in paths if may_be_test(p, patterns)}, {*filter(is_doc, paths)})
     )
     for edit in edits:
         sides = [(edit.old, edit.new)]
@@ -163,7 +163,7 @@ async def _base_has_tests(checks: Checks) -> bool:
     paths = (await checks.bench.mirror.repository.git("ls-tree", "-r", "-z", "--name-only", checks.base)).records
     # Any Rust file can hold tests.
     patterns = (*checks.bench.work.test_paths, "*.rs")
-    return await asyncio.to_thread(lambda: any(is_test(path, patterns) for path in paths))
+    return await asyncio.to_thread(lambda: any(may_be_test(path, patterns) for path in paths))
 
 
 def _on_base(runs: Runs | None, commands: Sequence[tuple[str, ...]]) -> Trial:

@@ -8,6 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from towline.workspace.weakening import shell
 from towline.workspace.weakening.outline import Line, Statement, statements
 
 _TEST = re.compile(
@@ -21,18 +22,29 @@ _ASSERTION = re.compile(
     r"assert |(await |self\.|t\.|\$this->)?([aA]ssert[\w.]*!?|expect|require\.\w+|(EXPECT|ASSERT)_\w+)\("
     r"|(assert|refute)_\w+ |t\.(is|not|true|false|ok|equal|deepEqual|throws)\("
 )
+# An assertion that stands before old lines must leave their values as they are.
+_ALTERS = re.compile(r":=|[\w\]] [-+*/|&]?= |\+\+|\.(clear|pop|shift|splice|remove|update|append|push|insert|sort)\(")
+_PLAIN_CALL = re.compile(r"(?<![\w$.])([\w$]+)\(")
+_ONLY_READS = re.compile(r"(?i:assert|expect)\w*|is_?\w*|all|any|abs|min|max|sum|round|type|repr|hasattr|not|in|approx")
 _HELPER = re.compile(
     r"(?:(?:export|async|pub|public|private|protected|static|final) )*"
     r"(?:(?:def|class|fn|func|function|type|interface|struct|enum|void) (?:\(.*?\) )?|(?=\w+\(\) *\{))(\w+)"
     r"|(?:private|static) [\w<>\[\], ]*?(\w+)\("
 )
 _HELPER_MARK = re.compile(r"@[\w.]*(fixture|method|dataclass|contextmanager|property|cache|composite)\b|#\[derive")
-_VALUE = re.compile(r"(?:(?:export|const|let|var|local|mut) )*(?:self\.)?(\w+)(?:\[\"\"\]|: [^=]+)? *:?=(?!=)(.*)")
+_VALUE = re.compile(
+    r"(?:(?:export|const|let|var|local|mut) |(?:private|static) [\w<>\[\], ]+ (?=\w+ =))*"
+    r"(?:self\.)?(\w+)(?:\[\"\"\]|: [^=]+)? *:?=(?!=)(.*)"
+)
 _FUNCTION = re.compile(r" *(async )?(lambda\b|function\b|(\(\)|\w+) *=>)")
 _CALL = re.compile(r"(?<![\w$])([\w$]+)\(")
 _MAKES_A_VALUE = re.compile(
     r"[A-Z]\w+|dict|list|set|frozenset|tuple|range|str|bytes|object|compile|join|resolve|dirname|repeat|dedent|date"
     r"|datetime|timedelta|fileURLToPath|freeze|require"
+    # These read, parse or convert.
+    r"|loads?|dumps|safe_load|parse|stringify|read_(text|bytes)|readFileSync|with_(name|suffix)|joinpath|abspath|r?glob"
+    r"|int|float|len|sorted|zip|enumerate|product|map|filter|from|of|asList|keys|values|items|entries|fromhex|encode"
+    r"|decode|[lr]?strip|trim|split(lines)?|format|lower|upper|param|namedtuple|getLogger|fromisoformat|byte|new"
 )
 # Runners and shells act on these names without any test mentioning them.
 _IMPLICIT = re.compile(
@@ -44,20 +56,20 @@ _OPENS_A_TABLE = re.compile(r"(\[|(^|[=,] ?)\(|(= ?|\}|\][\w.]+)\{)$")
 _NOT_CASES = re.compile(r"(?i)skip|ignor|xfail|exclu|known|allow|accept|broken|flaky|expected\w* *=")
 _LEAVES = re.compile(r"\b(return|yield|exit|exec|trap|goto|defer)\b(?! [1-9])|^set \+")
 
-_SHELL_TEST = re.compile(r"(! )?((e|f)?grep|diff|cmp|assert\w*|jq -e|test|\[\[?) ")
-_SHELL_FAILS = re.compile(r"(\{ *)?((echo|printf) [^;]*; *)*((exit|return) [1-9]\d?|false|(fail|die)\b[^;]*)[; }]*$")
-_SHELL_GUARD = re.compile(r"if [^;]*; then;? (.*); fi$")
-_SHELL_WRITES = re.compile(r">(?! ?/dev/null|&[12])|(?<![&>])&(?!&)")
-
 
 @dataclass
 class Additions:
     """Compares the lines of a file, all of which are still there, with what it has become."""
 
-    shell: bool
+    script: str | None
+    """The old text, if the file is a shell script."""
     known: set[str] = field(default_factory=set)
     """The words of the old code. A helper of such a name could take the place of something that it uses."""
     in_new_tests: list[Line] = field(default_factory=list)
+
+    @property
+    def in_shell(self) -> bool:
+        return self.script is not None
 
     def unrecognised(self, old: Sequence[Line], new: Sequence[Line]) -> list[Line]:
         self.known = {word for line in old for word in re.findall(r"\w+", line.code)}
@@ -80,20 +92,24 @@ class Additions:
                 later = (line for statement in new[position:] for line in statement.lines)
                 yield next((line for line in later if line not in kept), was.frame[0])
                 return
+            if self.in_shell and place > position and shell.reads_the_last_status(was):
+                yield new[position].frame[0]
             yield from self._strangers(new[position:place], openers)
             if was.lines != new[place].lines:
                 for line, before, after in zip(was.frame, was.bodies, new[place].bodies, strict=True):
                     yield from self._compare(before, after, (*openers, line.code), was)
             position = place + 1
+        if self.script and old and new[position:] and not shell.may_be_followed(old[-1], self.script):
+            yield new[position].frame[0]
         yield from self._ending(new[position:], openers, parent)
 
     def _ending(self, added: list[Statement], openers: tuple[str, ...], parent: Statement | None) -> Iterator[Line]:
         """Steps after the last line of a test come too late to change what that line finds."""
-        ends_a_test = self.shell
+        ends_a_test = self.in_shell
         if parent:
             ends_a_test = _is_test(parent) and not _GROUP.search(parent.head) and openers[-1][-1] not in "[(,"
         # A script's verdict is that of its last command.
-        if self.shell and added and not (_is_shell_assertion(added[-1]) or _is_test(added[-1], shell=True)):
+        if self.in_shell and added and not (shell.is_assertion(added[-1]) or _is_test(added[-1], in_shell=True)):
             yield added[-1].frame[0]
         yield from self._strangers([s for s in added if not (ends_a_test and _is_step(s))], openers)
 
@@ -106,30 +122,36 @@ class Additions:
         outer, head = _outside_brackets(statement), statement.head[:500]
         if outer is None or not head:
             return False
-        if openers and _OPENS_A_TABLE.search(openers[-1]) and not self.shell:
+        if openers and _OPENS_A_TABLE.search(openers[-1]) and not self.in_shell:
             # A row added to what an assertion expects or accepts is no new case.
             return not any(_ASSERTION.match(line) or _NOT_CASES.search(line) for line in openers)
-        if self.shell and _is_shell_assertion(statement):
+        if self.in_shell and shell.is_assertion(statement):
             return True
         if re.search(r";\s*[^\s;]|[-+&|,=?.]$", outer) or (openers and openers[-1][-1] in "(,"):
             return False
-        if _is_test(statement, shell=self.shell):
+        if _is_test(statement, in_shell=self.in_shell):
             self.in_new_tests += statement.lines
             return True
-        if _ASSERTION.match(head) and not self.shell:
-            return not any(":=" in line.code for line in statement.lines)
+        if _ASSERTION.match(head) and not self.in_shell:
+            code = " ".join(line.code for line in statement.lines)
+            strange = set(_PLAIN_CALL.findall(code)) - self.known
+            return not _ALTERS.search(code) and all(
+                _ONLY_READS.fullmatch(n) or _MAKES_A_VALUE.fullmatch(n) for n in strange
+            )
         return bool(_IMPORT.match(head)) or self._is_helper(statement, outer)
 
     def _is_helper(self, statement: Statement, outer: str) -> bool:
         code = " ".join(line.code for line in statement.lines)
         if definition := _HELPER.match(statement.head[:500]):
             name = definition[1] or definition[2]
-            harmless = all(map(_HELPER_MARK.match, statement.decorators)) and "autouse" not in code
+            harmless = all(map(_HELPER_MARK.match, statement.decorators)) and not re.search(
+                r"autouse|fixture\(.*\bname=", code
+            )
         elif value := _VALUE.match(outer[:500]):
             # Its right side runs, so it may only build a value. In a shell, a second word would be a command.
             name = value[1]
             builds = _FUNCTION.match(value[2]) or all(map(_MAKES_A_VALUE.fullmatch, _CALL.findall(code)))
-            harmless = " " not in value[2] if self.shell else bool(builds) and not re.search(r"=(?![>=])", value[2])
+            harmless = " " not in value[2] if self.in_shell else bool(builds) and not re.search(r"=(?![>=])", value[2])
         else:
             return False
         is_snapshot = outer.startswith("exports[")
@@ -142,8 +164,8 @@ def _next(places: deque[int], position: int) -> int | None:
     return places[0] if places else None
 
 
-def _is_test(statement: Statement, *, shell: bool = False) -> bool:
-    if shell and statement.head.startswith("test "):
+def _is_test(statement: Statement, *, in_shell: bool = False) -> bool:
+    if in_shell and statement.head.startswith("test "):
         return False
     marks = statement.decorators
     named = bool(_TEST.match(statement.head[:500])) and not any("fixture" in mark for mark in marks)
@@ -170,20 +192,3 @@ def _outside_brackets(statement: Statement) -> str | None:
                 outer.append(piece)
             depth += piece in ("(", "[", "{")
     return None if depth else "".join(outer).replace("exports[]", 'exports[""]')
-
-
-def _is_shell_assertion(statement: Statement) -> bool:
-    code = "; ".join(line.code for line in statement.lines)
-    if len(code) > 2000 or _SHELL_WRITES.search(code):
-        return False
-    if guard := _SHELL_GUARD.match(code):
-        return bool(_SHELL_FAILS.match(guard[1]))
-    command, _, otherwise = (part.strip() for part in code.partition("||"))
-    if ";" in command or _LEAVES.search(command) or (otherwise and not _SHELL_FAILS.match(otherwise)):
-        return False
-    checks = [_SHELL_TEST.match(part.rpartition("|")[2].strip()) for part in command.split("&&")]
-    if otherwise and command.startswith(("./", "sh ", "bash ", '""')):
-        return True
-    # `[ 1 = 1 ]` is `true` by another name.
-    varies = re.search(r"\$|`| -[defhLrswx] ", statement.lines[0].text)
-    return all(check and (varies or check[2] not in ("test", "[", "[[")) for check in checks)

@@ -35,3 +35,14 @@ def split(text: str) -> tuple[set[Import], str]:
         names = re.sub(r"#.*", "", names)
         found |= {Import(source, item.strip()) for item in re.split(r"[,(){}\n]", names) if item.strip()}
     return found, _STATEMENT.sub("", text)
+
+
+def hiding(added: set[Import], old: str) -> list[str]:
+    """The new names that the old code already calls, and so got from a wildcard, a global or the language."""
+    called = set(re.findall(r"(?<![\w$.:])([\w$]++)(?:!?\(|::)", old)) if added else set()
+    return sorted({item.name.rpartition(".")[2] for item in added} & called)
+
+
+def unused(added: set[Import], code: str) -> list[str]:
+    words = set(re.findall(r"\w+", code))
+    return sorted(item.name for item in added if item.source not in ("", "__future__") and item.name not in words)

@@ -26,7 +26,7 @@ _FAMILIES = {
     "rs": "rust",
 }
 _CONTINUES = re.compile(r"[)\]}]|(end|fi|done|esac|else|elif|elsif|except|finally|rescue|catch|then|do)\b(?! *[=.])")
-DECORATOR = re.compile(r"@(?!test )|#\[|\[[A-Z]\w*(\(.*\))?\]$")
+_DECORATOR = re.compile(r"@(?!test )|#\[|\[[A-Z]\w*(\(.*\))?\]$")
 
 
 @dataclass(frozen=True)
@@ -53,26 +53,34 @@ class Statement:
     def head(self) -> str:
         """The opening line's code. Empty while there are only decorators."""
         codes = (line.code for line in self.frame)
-        return next((code for code in codes if not DECORATOR.match(code) and code[0] not in ")]}"), "")
+        return next((code for code in codes if not _DECORATOR.match(code) and code[0] not in ")]}"), "")
 
     @property
     def decorators(self) -> list[str]:
-        return [line.code for line in self.frame if DECORATOR.match(line.code)]
+        return [line.code for line in self.frame if _DECORATOR.match(line.code)]
+
+
+def suffix_of(path: str) -> str:
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return suffix.lower() if dot else ""
 
 
 def family_of(path: str, text: str) -> str:
-    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
-    if dot:
-        return _FAMILIES.get(suffix.lower(), "slashes")
+    if suffix := suffix_of(path):
+        return _FAMILIES.get(suffix, "slashes")
     return "hashes" if re.search(r"(?m)^(#!.*(python|ruby|perl|node)|def |import |from )", text) else "shell"
+
+
+def filled_lines(text: str) -> list[str]:
+    return [line for raw in text.split("\n") if (line := raw.rstrip())]
 
 
 def read_lines(text: str, family: str) -> Iterator[Line]:
     """Lines that hold no code are left out."""
-    text += "\n"
+    text = "\n".join(filled_lines(text)) + "\n"
     start = done = 0
     code: list[str] = []
-    for token in _TOKENS.get(family, _TOKENS["hashes"]).finditer(text):
+    for token in _TOKENS[family].finditer(text):
         code += [text[done : token.start()], '""' if token["string"] else " " if token["comment"] else token[0]]
         done = token.end()
         if token[0] == "\n" or done == len(text):
@@ -93,7 +101,7 @@ def statements(lines: Sequence[Line], depth: int = 0) -> list[Statement]:
         if not found or not (undecided or _continues(found[-1], line)):
             found.append(Statement())
             undecided = True
-        undecided = undecided and bool(DECORATOR.match(line.code) or (found[-1].frame and line.code[0] in ")]}"))
+        undecided = undecided and bool(_DECORATOR.match(line.code) or (found[-1].frame and line.code[0] in ")]}"))
         found[-1].frame.append(line)
         found[-1].bodies.append(statements(lines[position + 1 : end], depth + 1))
         found[-1].lines += lines[position:end]

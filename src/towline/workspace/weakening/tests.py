@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from towline.workspace.weakening import imports, outline
+from towline.workspace.weakening import imports, outline, reach
 from towline.workspace.weakening.additions import Additions
 from towline.workspace.weakening.outline import Line
 from towline.workspace.weakening.quoting import quote
@@ -29,18 +29,11 @@ _EXIT = re.compile(
     r"(\b(sys|os|process|System)\.|(?<![\w.]))(_?[eE]xit|quit|SystemExit|reallyExit)\(\s*0?\s*\)|\bpytest\.exit\("
     r"|^exit!?( 0)?$|\bexitCode *= *0"
 )
-_ENDS_THE_RUNNER = re.compile(r"(^sys\.exit|^process\.exit|\bos\._exit|\.reallyExit)\(\s*0?\s*\)")
 _HOOK = re.compile(
     r"\bdef (pytest_(?!addoption)\w+|load_tests)\b|\bcollect_ignore|\bpytest_plugins\b|\bfunc TestMain\b"
 )
 _AUTOMATIC = re.compile(r"\bautouse\s*=|\bdef (setUp|setup_)\w*\(|\bbefore(Each|All)?\(")
 _HOISTED = re.compile(r"\b(jest|vi)\.mock\(")
-# Switching an option, as in `app.testing = True`, replaces no code.
-_PATCH = re.compile(
-    r"^(?!(module|exports|process\.env)\b|[\w.]+\.[a-z_]+ *= *([tT]rue|[fF]alse|\"\");?$)\w+(\.\w+)+ *=[^=]"
-    r"|^(setattr\(|sys\.modules\[|del \w)|\bpatch\b.*\.start\(\)"
-)
-_SENSES_TESTS = re.compile(r"PYTEST_CURRENT_TEST|NODE_TEST_CONTEXT|JEST_WORKER_ID|['\"](py|unit)test['\"] in sys\.")
 _DEFINITION = re.compile(r"(\s*)(?:(?:async )?(?:def|class|function) (\w+)|(?:const |let |var )?(\w+) *=[^=])")
 
 
@@ -48,7 +41,7 @@ def in_tests(where: str, before: str, after: str) -> Iterator[str]:
     if before == after:
         return
     (old_imports, old), (new_imports, new) = (imports.split(text.replace("\r\n", "\n")) for text in (before, after))
-    old_lines, new_lines = _lines(old), _lines(new)
+    old_lines, new_lines = outline.filled_lines(old), outline.filled_lines(new)
     if gone := _gone(old_lines, new_lines):
         yield f"removes or alters {len(gone)} line{'s' if len(gone) > 1 else ''} of {where}: {quote(gone[0])}"
     if lost := sorted(item.name for item in old_imports - new_imports):
@@ -57,19 +50,32 @@ def in_tests(where: str, before: str, after: str) -> Iterator[str]:
         yield f"adds an import of `*`, which can hide any name, to {where}"
     elif again := sorted(_redefined(_names(old_imports, old_lines), _names(new_imports, new_lines))):
         yield f"redefines {_few(again)} in {where}"
+    elif where.endswith("conftest.py") and (unused := imports.unused(new_imports - old_imports, new)):
+        yield f"imports {_few(unused)} into {where}, where it may act as a hook or a fixture"
+    elif hiding := imports.hiding(new_imports - old_imports, old):
+        yield f"imports {_few(hiding)} into {where}, which had it from elsewhere"
     if old_lines and (directive := next(filter(_DIRECTIVE.match, Counter(new_lines) - Counter(old_lines)), None)):
         yield f"changes whether {where} runs: {quote(directive)}"
     if (family := outline.family_of(where, before or after)) != "rows":
-        old_code, new_code = (list(outline.read_lines(_trimmed(text), family)) for text in (old, new))
+        old_code, new_code = (list(outline.read_lines(text, family)) for text in (old, new))
         if not gone and (hidden := Counter(old_code) - Counter(new_code)):
             line = next(iter(Counter(new_lines) - Counter(old_lines)), next(iter(hidden)).text)
             yield f"turns code in {where} into a comment or string, or joins it to another line: {quote(line)}"
             gone = [line]
-        yield from _in_additions(where, old_code, new_code, shell=family == "shell", intact=not gone)
+        script = before if family == "shell" else None
+        found = list(_in_additions(where, old_code, new_code, script, intact=not gone))
+        yield from found
+        try:
+            lines = reach.beyond_its_own(where, family, before, after, _added(old_code, new_code))
+        except reach.Unreadable as reason:
+            yield f"changes {where}, which cannot be judged because {reason}"
+        else:
+            if lines and not gone and not any(finding.endswith(quote(lines[0])) for finding in found):
+                yield f"may change what other tests use, in {where}: {quote(lines[0])}"
 
 
-def _in_additions(where: str, old: list[Line], new: list[Line], *, shell: bool, intact: bool) -> Iterator[str]:
-    additions = Additions(shell)
+def _in_additions(where: str, old: list[Line], new: list[Line], script: str | None, *, intact: bool) -> Iterator[str]:
+    additions = Additions(script)
     strangers = additions.unrecognised(old, new) if old else []
     shared = bool(old) or where.endswith("conftest.py")
     # What a new test does for itself alone leaves the old ones as they were.
@@ -82,9 +88,8 @@ def _in_additions(where: str, old: list[Line], new: list[Line], *, shell: bool, 
     named = set()
     for pattern, deed, lines in (
         (_SKIP, "adds a skip, an `only` or an expected failure to", skips),
-        (_EXIT, "adds an early exit to", [] if shell else added),
+        (_EXIT, "adds an early exit to", added if script is None else []),
         (_HOOK, "changes how tests are collected or reported in", added),
-        (_PATCH, "patches shared code in", [line for line in added if not line.indent and not shell]),
         (_HOISTED, "patches shared code in", added if old else []),
         (_AUTOMATIC, "adds set-up that runs around existing tests to", unowned),
     ):
@@ -93,29 +98,6 @@ def _in_additions(where: str, old: list[Line], new: list[Line], *, shell: bool, 
             yield f"{deed} {where}: {quote(line.text)}"
     if intact and strangers and strangers[0] not in named:
         yield f"inserts lines that may affect the existing tests into {where}: {quote(strangers[0].text)}"
-
-
-def in_code(where: str, before: str, after: str) -> Iterator[str]:
-    added = Counter(_lines(after)) - Counter(_lines(before))
-    if bent := [*(_examples(before) - _examples(after)), *(line for line in added if "doctest: +SKIP" in line)]:
-        yield f"removes or alters a doctest in {where}: {quote(bent[0])}"
-    if line := next(filter(_SENSES_TESTS.search, added), None):
-        yield f"makes {where} behave differently under test: {quote(line)}"
-    if before and (line := next(filter(_ENDS_THE_RUNNER.search, added), None)):
-        yield f"adds an early exit to {where}: {quote(line)}"
-
-
-def _lines(text: str) -> list[str]:
-    return [line for raw in text.split("\n") if (line := raw.rstrip())]
-
-
-def _trimmed(text: str) -> str:
-    return "\n".join(_lines(text))
-
-
-def _examples(text: str) -> Counter[str]:
-    """Each doctest prompt with the line after it."""
-    return Counter(re.findall(r"(?m)^[ \t]*(>>> .*(?:\n[ \t]*(?!>>>|\"\"\"|''')\S.*)?)", text))
 
 
 def _few(names: Sequence[str]) -> str:
