@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from towline.errors import BadSetup
-from towline.settings.load import MAX_CHARS, find_config, known_keys, load
+from towline.settings.load import MAX_CHARS, find_config, load
+from towline.settings.mistakes import known_keys
 from towline.settings.remote import parse_remote
 
 REPO = 'repo = "acme/widgets"\n'
@@ -116,6 +117,9 @@ def test_the_file_is_found_here_or_at_the_root(tmp_path):
         (REPO + '[[task]]\nname = "a"\ncron = "0 6 * * 0"\ninterval = 5', "not both"),
         (REPO + '[[task]]\nname = "docs"\n' * 2, "name of its own"),
         (REPO + "[work", "not valid TOML"),
+        (REPO + 'mention =\u00a0"@a"', "no-break space"),
+        (REPO + "mention = \u201c@a\u201d", "left double quotation mark"),
+        (REPO + "[agent]\nmodel = a/b", "Text goes in quotes"),
         (REPO.encode("utf-16"), "Save it as UTF-8"),
         ("#" * (MAX_CHARS + 1), "characters"),
     ],
@@ -123,6 +127,12 @@ def test_the_file_is_found_here_or_at_the_root(tmp_path):
 )
 def test_a_mistake_is_named_with_its_remedy(tmp_path, text, message):
     assert message in refusal(written(tmp_path, text))
+
+
+def test_stray_spaces_round_a_name_are_dropped(tmp_path):
+    text = '[agent]\nmodel = "a/b "\n[work]\nbase = " main"\n[merge]\nrequired_checks = ["unit tests "]'
+    found = load(written(tmp_path, REPO + text))
+    assert (found.agent.model, found.work.base, found.merge.required_checks) == ("a/b", "main", ("unit tests",))
 
 
 @given(

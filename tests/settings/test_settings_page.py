@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from towline.settings.load import section_in
+from towline.settings.mistakes import section_in
 from towline.settings.model import AgentChoice, Settings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "settings.md").read_text(encoding="utf-8")

@@ -60,6 +60,7 @@ Argv = Annotated[tuple[str, ...], BeforeValidator(_not_a_string), Field(min_leng
 File = Annotated[Path, AfterValidator(_beside_the_file)]
 Mention = Annotated[str, Word, _looks_like(r"@[\w-]+", '"@acme-bot"')]
 Login = Annotated[str, Word, AfterValidator(lambda login: login.removeprefix("@"))]
+Name = Annotated[str, AfterValidator(str.strip)]
 Count = Annotated[int, Field(ge=0), Number]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), Number]
@@ -89,8 +90,8 @@ class AgentChoice(Section):
     driver: Annotated[Literal["opencode", "acp", "command"], Word] = "opencode"
     preset: Annotated[Literal["claude", "codex", "gemini"], Word] | None = None
     command: Argv | None = None
-    model: str | None = None
-    name: str | None = None
+    model: Name | None = None
+    name: Name | None = None
     instructions: File | None = None
     timeout_seconds: Seconds = 3600
     silence_seconds: Seconds = 900
@@ -98,7 +99,7 @@ class AgentChoice(Section):
 
 
 class AgentSettings(AgentChoice):
-    media_model: str | None = None
+    media_model: Name | None = None
     permissions: tuple[PermissionRule, ...] = ()
     triage: AgentChoice | None = None
     plan: AgentChoice | None = None
@@ -109,7 +110,7 @@ class AgentSettings(AgentChoice):
 
 
 class WorkSettings(Section):
-    base: str | None = None
+    base: Name | None = None
     approve_plans: bool = False
     wiki: bool = False
     setup: tuple[Argv, ...] = ()
@@ -138,7 +139,7 @@ class MergeSettings(Section):
     enabled: bool = True
     phrases: tuple[str, ...] = ("/merge", "lgtm, merge", "approved, merge")
     auto_kinds: tuple[Annotated[ActionableKind, Word], ...] = ()
-    required_checks: tuple[str, ...] = ()
+    required_checks: tuple[Name, ...] = ()
     protected: tuple[str, ...] = ()
     method: Annotated[Literal["squash", "merge", "rebase"], Word] = "squash"
     max_files: Count = 5
