@@ -88,3 +88,10 @@ def test_what_is_allowed_but_weaker_gets_a_warning(desk):
     printed = desk("doctor")
     for words in ("! sandbox", "login visible", "start no CI", "nothing was run", "required_checks"):
         assert words in printed
+
+
+def test_one_cause_is_one_finding(desk):
+    desk.configure('[work]\nbase = "gone"')
+    assert [check for check, each in desk.findings(code=1).items() if each["status"] == "failed"] == ["git access"]
+    desk.monkeypatch.delenv("TOWLINE_TOKEN")
+    assert desk.findings(code=1)["token"]["remedy"].startswith("set TOWLINE_TOKEN")

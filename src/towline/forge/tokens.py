@@ -24,7 +24,7 @@ class FixedToken:
 def gitea_token(environ: Mapping[str, str]) -> FixedToken:
     if token := _checked(environ.get("TOWLINE_TOKEN", ""), "TOWLINE_TOKEN"):
         return token
-    raise BadSetup("no token for Gitea: create one under Settings, Applications, and set TOWLINE_TOKEN to it")
+    raise BadSetup("no token for Gitea; create one under Settings, Applications, and set TOWLINE_TOKEN to it")
 
 
 def github_token(environ: Mapping[str, str], host: str) -> FixedToken:
@@ -33,7 +33,7 @@ def github_token(environ: Mapping[str, str], host: str) -> FixedToken:
             return token
     if token := _checked(_ask_gh(environ, host), "the output of `gh auth token`"):
         return token
-    raise BadSetup(f"no token for {host}: set TOWLINE_TOKEN, or run `gh auth login --hostname {host}`")
+    raise BadSetup(f"no token for {host}; set TOWLINE_TOKEN, or run `gh auth login --hostname {host}`")
 
 
 def _ask_gh(environ: Mapping[str, str], host: str) -> str:

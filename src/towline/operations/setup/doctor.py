@@ -73,12 +73,17 @@ class Doctor:
         repository = await forge.repository()
         base = settings.work.base or repository.default_branch
         self._note(*access.account(repository, settings))
-        with self._checking("branch rules"):
-            self._note(*access.rules(await forge.rules(base), settings, base))
-        with self._checking("permissions"):
-            self._note(*await access.reading(forge, base), await access.labels(forge, settings))
-        with tempfile.TemporaryDirectory(prefix="towline-doctor-") as scratch, self._checking("git access"):
-            mirror = Mirror(Path(scratch, "mirror.git"), repository.clone_url, forge.git_token)
-            if has_git and self._note(await access.git(mirror, base)) and trial_in:
-                async for finding in trial.on_the_base(Path(scratch), mirror, trial_in, settings.work, base):
-                    self._note(finding)
+        with tempfile.TemporaryDirectory(prefix="towline-doctor-") as scratch:
+            mirror, can_fetch = Mirror(Path(scratch, "mirror.git"), repository.clone_url, forge.git_token), False
+            with self._checking("git access"):
+                if has_git and not (can_fetch := self._note(await access.git(mirror, base))):
+                    # There is no such branch, and all the rest asks about it.
+                    return
+            with self._checking("branch rules"):
+                self._note(*access.rules(await forge.rules(base), settings, base))
+            with self._checking("permissions"):
+                self._note(*await access.reading(forge, base), await access.labels(forge, settings))
+            if can_fetch and trial_in:
+                with self._checking("set-up"):
+                    async for finding in trial.on_the_base(Path(scratch), mirror, trial_in, settings.work, base):
+                        self._note(finding)
