@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -29,6 +30,7 @@ def world(shared_world):
 def at_home(world, monkeypatch):
     monkeypatch.delenv("TOWLINE_DATABASE_URL", raising=False)
     monkeypatch.setenv("TOWLINE_HOME", world.env["TOWLINE_HOME"])
+    monkeypatch.setenv("TOWLINE_TOKEN", world.env["TOWLINE_TOKEN"])
     monkeypatch.chdir(world.dir)
     if world.daemon is None or world.daemon.poll() is not None:
         world.start()
@@ -179,6 +181,17 @@ def test_solve_hands_the_issue_to_the_running_daemon(world):
     assert "does not serve" in towline("solve", "acme/gears#1", code=1)
     assert "no change" in towline("solve", world.issue(dev=act("It is right as it is.")), code=1)
     assert towline("web", "--no-open").startswith(f"http://127.0.0.1:{world.port}/sign-in?code=")
+
+
+def test_solve_opens_an_issue_and_waits_for_its_merge(world, tmp_path):
+    number = world.issue() + 1
+    with ThreadPoolExecutor() as maintainer:
+        maintainer.submit(world.land, number)
+        shown = towline("solve", "--new", "Add a note \r\nA short one.")
+    assert shown.index("/pull/") < shown.index("Merged")
+    assert world.api(f"GET ~/issues/{number}")["title"] == "Add a note"
+    (other := tmp_path / "gears.toml").write_text(f'repo = "acme/gears"\nforge.api_url = "{world.url}"')
+    assert "does not serve" in towline("solve", "--new", "Add a gear", "--config", other, code=1)
 
 
 def test_solve_starts_its_own_engine_from_the_registered_settings(world, tmp_path, monkeypatch):

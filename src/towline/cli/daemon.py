@@ -6,11 +6,10 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from towline.cli.options import Switch
+from towline.cli.options import SLOTS, Repeated, Switch, Words
 from towline.errors import BadSetup, Refusal
 
 Positive = Parameter(validator=validators.Number(gt=0))
-Repeated = Parameter(negative="", show_default=False)
 
 
 def run(
@@ -19,8 +18,8 @@ def run(
     all: Switch = False,
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535), show_default=False)] = 0,
     bind: str = "127.0.0.1",
-    host_name: Annotated[tuple[str, ...], Repeated] = (),
-    slots: Annotated[int, Positive] = 4,
+    host_name: Words = (),
+    slots: Annotated[int, Positive] = SLOTS,
     poll: Annotated[float | None, Positive] = None,
     once: Switch = False,
 ) -> None:
@@ -74,5 +73,5 @@ def solve(issue: str, /, *, config: Path | None = None, new: Switch = False) -> 
     """
     from towline.cli import running, solving
 
-    if not running.until_signalled(solving.solve(issue, config, new=new)):
+    if not running.until_signalled((solving.solve_new if new else solving.solve)(issue, config)):
         raise Refusal("Interrupted. Nothing is lost: `towline solve` or `towline run` carries on.")

@@ -2,10 +2,13 @@
 
 import logging
 import time
-from contextlib import aclosing, suppress
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from towline.cli.logging import set_up_log
+from towline.cli.options import SLOTS
 from towline.cli.running import started
 from towline.cli.showing import standing
 from towline.cli.terminal import Styled, clock, dim, line
@@ -15,11 +18,15 @@ from towline.forge import Forges
 from towline.home import Home
 from towline.operations.inventory import registered_configs
 from towline.operations.keys import parse_key
+from towline.operations.reading import reading
+from towline.operations.runtime import is_served
 from towline.operations.shapes import TicketRow
 from towline.operations.wording import logged
 from towline.settings.load import find_config, load
 
-SLOTS = 4
+if TYPE_CHECKING:
+    from towline.engine.loop import Engine
+
 SUCCESSES = ("merged", "completed", "answered", "investigated")
 
 
@@ -43,34 +50,45 @@ def config_for(repo: str | None, given: Path | None, home: Home) -> tuple[str, P
     return repo, registered
 
 
-async def _open_issue(text: str, given: Path | None, home: Home) -> str:
-    title, _, body = text.strip().partition("\n")
+async def solve(issue: str, given: Path | None) -> None:
+    home, (repo, number) = Home.find(), parse_key(issue)
+    if address_of(home) and not given:
+        # Outside a checkout, a daemon that serves one repository knows which is meant.
+        with suppress(BadSetup):
+            repo = repo or config_for(None, None, home)[0]
+        return _conclude(await _follow(home, f"{repo or ''}#{number}", None))
+    repo, config = config_for(repo, given, home)
+    async with _own_engine(home, config) as engine:
+        ticket = await _follow(home, f"{repo}#{number}", engine)
+    return _conclude(ticket)
+
+
+async def solve_new(text: str, given: Path | None) -> None:
+    """The issue is opened last, so that a mistake in the set-up leaves none behind."""
+    home, (title, _, body) = Home.find(), text.strip().partition("\n")
     if not title:
         raise BadSetup("With --new, give the issue's text. Its first line is the title.")
     repo, config = config_for(None, given, home)
-    async with Forges() as forges:
-        issue = await forges.open(load(config)).create_issue(title, body.strip())
-    line(f"Opened {issue.url}")
-    return f"{repo}#{issue.number}"
+    async with _own_engine(home, config) as engine:
+        with reading(home) as connection:
+            if not (connection and is_served(connection, home, repo)):
+                raise Refusal(f"The daemon on {home.path} does not serve {repo}. Stop it, or restart it with --all.")
+        async with Forges() as forges:
+            issue = await forges.open(load(config)).create_issue(title.strip(), body.strip())
+        line(f"Opened {issue.url}")
+        ticket = await _follow(home, f"{repo}#{issue.number}", engine, patient=True)
+    _conclude(ticket)
 
 
-async def solve(issue: str, given: Path | None, *, new: bool = False) -> None:
-    home = Home.find()
-    repo, number = parse_key(await _open_issue(issue, given, home) if new else issue)
+@asynccontextmanager
+async def _own_engine(home: Home, config: Path) -> AsyncIterator["Engine | None"]:
+    """None if a daemon is there to do the work."""
     if address_of(home):
-        if given:
-            repo, _ = config_for(repo, given, home)
-        elif repo is None:
-            # Outside a checkout, a daemon that serves one repository knows which is meant.
-            with suppress(BadSetup):
-                repo, _ = config_for(None, None, home)
-        return _conclude(await _follow(home, f"{repo or ''}#{number}", patient=new))
-    repo, config = config_for(repo, given, home)
+        yield None
+        return
     set_up_log(logging.WARNING)
     async with started([config], "127.0.0.1", 0, slots=SLOTS, scheduling=False) as (engine, _):
-        ticket = await _follow(home, f"{repo}#{number}", patient=new)
-        await engine.drain(ticket["key"])
-    return _conclude(ticket)
+        yield engine
 
 
 def _is_at_rest(ticket: TicketRow, *, patient: bool) -> bool:
@@ -78,20 +96,23 @@ def _is_at_rest(ticket: TicketRow, *, patient: bool) -> bool:
     return not ticket["live"] or needs_person or ticket["status"] == "watching"
 
 
-async def _follow(home: Home, issue: str, *, patient: bool) -> TicketRow:
+async def _follow(home: Home, issue: str, engine: "Engine | None", *, patient: bool = False) -> TicketRow:
+    """A patient one waits through questions and approvals."""
     async with Client(home) as client, aclosing(client.events()) as events:
         await anext(events)
         ticket: TicketRow = await client.start(issue)
-        key, said = ticket["key"], None
+        key, said, url = ticket["key"], None, ""
         line(Styled(key, "cyan"), Styled(ticket["title"], "bold"))
         while True:
+            if ticket["head"] and not url and (url := (await client.ticket(key))["pr_url"]):
+                line(Styled(url, "bold"), indent=24)
             # Most steps are queued for a mere moment.
             if (now := (ticket["phase"], ticket["reason"])) != said and (ticket["status"] != "queued" or not said):
                 said, when = now, dim(clock(time.time(), "%H:%M:%S"))
-                line(when, Styled(f"{ticket['phase']:<12}", standing(ticket).style or "bold"), ticket["reason"])
+                line(when, Styled(f"{ticket['phase']:<12}", standing(ticket).style), ticket["reason"])
             if _is_at_rest(ticket, patient=patient):
-                if url := (await client.ticket(key))["pr_url"]:
-                    line(url)
+                if engine:
+                    await engine.drain(key)
                 return ticket
             if (news := await anext(events, None)) is None:
                 raise NotRunning(f"The daemon stopped. `towline run` carries {key} on.")
