@@ -132,12 +132,6 @@ class Client:
     async def runtime(self) -> Json:
         return await self.get("/api/runtime")
 
-    async def repositories(self) -> Json:
-        return (await self.get("/api/repositories"))["repositories"]
-
-    async def report(self, days: int = 30, repo: str | None = None) -> Json:
-        return await self.get("/api/report", days=days, repo=repo)
-
     async def order(self, key: str, name: str, *, restart_session: bool = False) -> Json:
         return await self.post(f"{_ticket_path(key)}/{name}", restart_session=restart_session)
 

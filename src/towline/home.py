@@ -20,8 +20,12 @@ class Home:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     @property
+    def sqlite_url(self) -> str:
+        return f"sqlite:///{self.path / 'towline.db'}"
+
+    @property
     def database_url(self) -> str:
-        return os.environ.get("TOWLINE_DATABASE_URL") or f"sqlite:///{self.path / 'towline.db'}"
+        return os.environ.get("TOWLINE_DATABASE_URL") or self.sqlite_url
 
     @property
     def tools(self) -> Path:

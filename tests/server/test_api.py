@@ -28,9 +28,9 @@ async def test_the_client_gets_what_the_views_give(stock):
         assert (await it.client.activity(ticket.key, 4))["lines"] == ["two"]
         assert "does not hold the commit" in (await it.client.diff(ticket.key))["note"]
         assert (await it.client.switch("pause"))[0]["paused"]
-        assert (await it.client.repositories())[0]["state"] == "paused"
+        assert (await it.client.get("/api/repositories"))["repositories"][0]["state"] == "paused"
         assert (await it.client.runtime())["hosts"][0]["slots"] == 4
-        assert (await it.client.report(7))["total"]["open"] == 1
+        assert (await it.client.get("/api/report", days=7))["total"]["open"] == 1
 
 
 async def test_a_bad_request_gets_its_cause(stock):

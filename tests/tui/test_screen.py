@@ -12,7 +12,7 @@ from tests.tui.terminal import terminal
 from towline import tui
 from towline.client import Client, NotRunning
 from towline.core.stances import Blocked, Finished, Working
-from towline.errors import BadSetup, Outage
+from towline.errors import Outage
 from towline.home import Home
 from towline.tui import app
 
@@ -129,8 +129,6 @@ async def test_a_long_list_has_pages_and_a_small_terminal_keeps_the_essentials(t
             assert not screen.app.current_theme.dark
 
 
-def test_it_needs_a_daemon_and_a_terminal(stage, tmp_path):
+def test_it_needs_a_daemon(tmp_path):
     with pytest.raises(NotRunning, match="Start it with `towline run`"):
         tui.run(Home(tmp_path / "nowhere"))
-    with pytest.raises(BadSetup, match="needs a terminal"):
-        tui.run(stage.home)

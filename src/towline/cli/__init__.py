@@ -25,7 +25,7 @@ COMMANDS = {
         "logs": ("watching:logs", "Print what a ticket's agents and checks did"),
         "list": ("surveying:repositories", "List the registered repositories"),
         "jobs": ("surveying:jobs", "List the scheduled jobs"),
-        "report": ("surveying:report", "Show outcomes and cost by repository, kind and model"),
+        "report": ("reporting:report", "Show outcomes and cost by repository, kind and model"),
         "tui": ("opening:tui", "Open the terminal UI"),
         "web": ("opening:web", "Open the dashboard, signed in"),
     },

@@ -13,7 +13,7 @@ def move_home() -> None:
     from towline.store.moving import move
 
     home = Home.find()
-    source, target = Database(f"sqlite:///{home.path / 'towline.db'}"), Database(home.database_url)
+    source, target = Database(home.sqlite_url), Database(home.database_url)
     if not target.is_shared:
         raise BadSetup("Set TOWLINE_DATABASE_URL to the postgresql:// URL of the database to move into.")
     if source.revision() is None:

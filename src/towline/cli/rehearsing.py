@@ -1,14 +1,12 @@
 """`stand-in` and `demo`: Towline without GitHub."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
+from towline.cli.options import Switch, Words
 from towline.errors import BadSetup
 
 
-def stand_in(*, dir: Path, port: int = 0, user: Annotated[tuple[str, ...], Parameter(negative="")] = ()) -> None:
+def stand_in(*, dir: Path, port: int = 0, user: Words = ()) -> None:
     """Serve a local imitation of GitHub.
 
     Parameters
@@ -33,7 +31,7 @@ def demo(
     repo: Path | None = None,
     issue: str | None = None,
     model: str | None = None,
-    web: Annotated[bool, Parameter(negative="")] = False,
+    web: Switch = False,
 ) -> None:
     """Watch an issue become a merged pull request, on a local imitation of GitHub.
 
@@ -50,6 +48,6 @@ def demo(
     """
     if (repo is None) != (issue is None) or (model and repo is None):
         raise BadSetup("To rehearse on your own repository, give both --repo PATH and --issue TEXT.")
-    from towline.cli import rehearsing_demo
+    from towline.cli import demonstrating
 
-    rehearsing_demo.run(repo, issue or "", model, web=web)
+    demonstrating.run(repo, issue or "", model, web=web)

@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-Switch = Annotated[bool, Parameter(negative="")]
-Repeated = Annotated[tuple[str, ...], Parameter(negative="")]
+from towline.cli.options import AsJson, Switch, Words
 
 labels = App(name="labels", help="Manage the repository's labels.")
 
@@ -23,11 +22,11 @@ def init(
     model: str | None = None,
     media_model: str | None = None,
     mention: str | None = None,
-    author: Repeated = (),
+    author: Words = (),
     base: str | None = None,
-    setup: Repeated = (),
-    format: Repeated = (),
-    check: Repeated = (),
+    setup: Words = (),
+    format: Words = (),
+    check: Words = (),
     no_checks: Switch = False,
     trial: bool | None = None,
 ) -> None:
@@ -70,7 +69,7 @@ def init(
     """
     import asyncio
 
-    from towline.cli.setting_up_terminal import Terminal, set_up
+    from towline.cli.dialogue import Terminal, set_up
     from towline.operations.setup.choices import from_flags
 
     flags = {
@@ -97,7 +96,7 @@ def doctor(
     *,
     config: Path | None = None,
     trial: Switch = False,
-    as_json: Annotated[Switch, Parameter(name="--json")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check all that Towline needs, and say how to mend what is wrong. It changes nothing.
 
@@ -107,12 +106,10 @@ def doctor(
         The repository's towline.toml. Default: this checkout's.
     trial
         Also run the set-up and the checks on the base, in the sandbox. No model is called.
-    as_json
-        Print JSON.
     """
     import asyncio
 
-    from towline.cli.setting_up_terminal import examine
+    from towline.cli.dialogue import examine
     from towline.settings.load import find_config
 
     sys.exit(asyncio.run(examine(config or find_config(Path.cwd()), trial=trial, as_json=as_json)))

@@ -2,11 +2,24 @@
 
 from itertools import islice
 
-from towline.cli.paint import STYLE_OF
-from towline.cli.terminal import Cell, Styled, clock, count, dim, heading, line, money, quoted, span, state, table
+from towline.cli.terminal import (
+    Cell,
+    Styled,
+    clock,
+    count,
+    dim,
+    heading,
+    line,
+    money,
+    quoted,
+    span,
+    state,
+    table,
+    toned,
+)
+from towline.operations import wording
 from towline.operations.glance import Glance
 from towline.operations.shapes import TicketDetail, TicketRow
-from towline.operations.wording import trial, when
 
 LATEST_OVER = 10
 REPORT_LINES, OUTPUT_LINES, FILES = 15, 25, 20
@@ -14,9 +27,8 @@ MARKS = {"met": "✓", "unmet": "✗", "pending": "…", "waived": "~"}
 
 
 def standing(ticket: TicketRow) -> Styled:
-    if ticket["status"] == "finished":
-        return Styled(ticket["ending"] or "finished", STYLE_OF.get(ticket["ending"] or ""))
-    return dim("waiting") if ticket["status"] == "waiting" and not ticket["needs_person"] else state(ticket["status"])
+    """With the word that scripts know, where the screens say "needs you"."""
+    return Styled(ticket["ending"] or ticket["status"], toned(wording.state(ticket)).style)
 
 
 def show_status(found: Glance) -> None:
@@ -42,7 +54,7 @@ def show_status(found: Glance) -> None:
 
 
 def _status_row(ticket: TicketRow) -> list[Cell]:
-    age = dim(when(ticket["updated_at"]).removesuffix(" ago"))
+    age = dim(wording.when(ticket["updated_at"]).removesuffix(" ago"))
     return [
         Styled(ticket["key"], "cyan"),
         ticket["phase"],
@@ -67,7 +79,7 @@ def show_ticket(ticket: TicketDetail) -> None:
     if ticket["gate"] and ticket["live"]:
         heading("Gate")
         for item in ticket["gate"]:
-            line(Styled(MARKS[item["state"]], STYLE_OF[item["state"]]), item["text"], indent=2)
+            line(Styled(MARKS[item["state"]], state(item["state"]).style), item["text"], indent=2)
     _show_work(ticket)
     _show_review(ticket)
     heading("History")
@@ -111,7 +123,8 @@ def _show_work(ticket: TicketDetail) -> None:
     if ticket["evidence"]:
         heading("Evidence")
         trials = (
-            (each["name"], trial(each["name"], each["result"]).text, dim(each["note"])) for each in ticket["evidence"]
+            (each["name"], toned(wording.trial(each["name"], each["result"])), dim(each["note"]))
+            for each in ticket["evidence"]
         )
         table((), trials, indent=2)
 
@@ -119,7 +132,7 @@ def _show_work(ticket: TicketDetail) -> None:
 def _show_review(ticket: TicketDetail) -> None:
     for verdict in ticket["verdicts"][-1:]:
         heading(f"Review of {verdict['commit'][:7]}")
-        line(state("approved") if verdict["approved"] else Styled("changes requested", "red"), indent=2)
+        line(Styled("approved", "green") if verdict["approved"] else Styled("changes requested", "red"), indent=2)
         quoted(verdict["text"], REPORT_LINES)
         for finding in verdict["findings"]:
             place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)

@@ -10,13 +10,21 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
-from towline.cli.paint import STYLE_OF, paint
+from towline.cli.paint import paint
 from towline.operations import wording
 from towline.text.visible import printable
 
 _BREAKS = re.compile(r"[^\S ]+")
 GAP = "  "
 NARROWEST = 12
+COLOURS: dict[wording.Tone, str] = {
+    "working": "cyan",
+    "person": "yellow",
+    "bad": "red",
+    "good": "green",
+    "merged": "magenta",
+    "quiet": "dim",
+}
 
 
 class Styled(NamedTuple):
@@ -27,8 +35,12 @@ class Styled(NamedTuple):
 Cell = str | Styled
 
 
+def toned(said: wording.Said) -> Styled:
+    return Styled(said.text, COLOURS[said.tone])
+
+
 def state(word: str) -> Styled:
-    return Styled(word.replace("_", " "), STYLE_OF.get(word))
+    return toned(wording.said(word))
 
 
 def dim(text: str) -> Styled:

@@ -1,9 +1,7 @@
 """The terminal UI, a client of the control API."""
 
 import asyncio
-import sys
 
-from towline.errors import BadSetup
 from towline.home import Home
 
 
@@ -15,8 +13,6 @@ def run(home: Home) -> None:
     async def show() -> None:
         async with Client(home) as client:
             await client.get("/healthz")
-            if not (sys.stdin.isatty() and sys.stdout.isatty()):
-                raise BadSetup("`towline tui` needs a terminal. `towline status` prints the tickets.")
             await Towline(home, client).run_async()
 
     asyncio.run(show())

@@ -3,8 +3,8 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 from towline.errors import BadSetup
 from towline.settings.remote import parse_remote
@@ -20,6 +20,13 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 COMMAND_KEYS = ("work.setup", "work.format", "work.checks")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+
+
+class Dialogue(Protocol):
+    def tell(self, subject: str, text: str, *, warning: bool = False) -> None: ...
+
+    def ask(self, question: str, default: str, take: Callable[[str], object]) -> None:
+        """Gives `take` the answer, asking again while it raises `BadSetup`. With nobody to ask, it gets the default."""
 
 
 def parse_command(text: str) -> list[str]:

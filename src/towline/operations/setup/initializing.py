@@ -1,25 +1,21 @@
 """`init`: finds what it can, asks for the rest, and writes nothing until all is settled."""
 
-import os
 import shlex
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Protocol
 
 from httpx2 import AsyncClient, HTTPError
 
-from towline.agents.opencode.operator import Operator, Setup
 from towline.engine.serverless import workflow
 from towline.errors import BadSetup, Problem
 from towline.forge import Forges
 from towline.home import Home
 from towline.operations.setup import importing
-from towline.operations.setup.choices import COMMAND_KEYS, PRESETS, parse_command, parse_repo
+from towline.operations.setup.choices import COMMAND_KEYS, PRESETS, Dialogue, parse_command, parse_repo
 from towline.operations.setup.detection import detect
 from towline.operations.setup.document import Document, Values
+from towline.operations.setup.models import choose_models
 from towline.settings.load import from_origin, load
 from towline.settings.model import Settings
 from towline.settings.remote import Remote, origin_of
@@ -28,13 +24,6 @@ from towline.store.database import Database
 from towline.store.migrating import migrate
 
 GITEA_HOSTS = ("codeberg.org", "gitea.com")
-
-
-class Dialogue(Protocol):
-    def tell(self, subject: str, text: str, *, warning: bool = False) -> None: ...
-
-    def ask(self, question: str, default: str, take: Callable[[str], object]) -> None:
-        """Gives `take` the answer, asking again while it raises `BadSetup`. With nobody to ask, it gets the default."""
 
 
 @dataclass
@@ -53,7 +42,7 @@ class Initializer:
         self._import()
         await self._repository()
         await self._account()
-        await self._model()
+        await choose_models(self.document, self.dialogue, self.home)
         self._commands()
         return self._write(actions)
 
@@ -96,39 +85,6 @@ class Initializer:
         else:
             lack = "" if found.can_push else ", who cannot push here. Use a token with write access"
             self.dialogue.tell("account", found.me.login + lack, warning=bool(lack))
-
-    async def _model(self) -> None:
-        document = self.document
-        if (driver := document.settings().agent.driver) != "opencode":
-            self.dialogue.tell("agent", f'the "{driver}" driver')
-            return
-        try:
-            setup = await Operator(self.home.tools, os.environ).setup()
-        except BadSetup as error:
-            self.dialogue.tell("model", str(error), warning=True)
-            return
-        if not setup.models:
-            self.dialogue.tell("model", "OpenCode has no login. Run: opencode auth login", warning=True)
-            return
-        for key in document.added.keys() & {"agent.model", "agent.media_model"}:
-            _check_model(setup, document.get(key), for_images=key == "agent.media_model")
-        if setup.default:
-            # Written down, so that choosing another model in OpenCode does not change what unattended work costs.
-            document.offer({"agent.model": setup.default})
-        if not document.has("agent.model"):
-            self.dialogue.ask("Model", next(iter(setup.models)), lambda name: self._take_model(setup, "model", name))
-        model = document.get("agent.model")
-        self.dialogue.tell("model", model)
-        if _sees_images(setup, model) is False and not document.has("agent.media_model"):
-            question = f"{model} cannot see images. A model to describe them (Enter for none)"
-            self.dialogue.ask(question, "", lambda name: self._take_model(setup, "media_model", name))
-            if not document.has("agent.media_model"):
-                self.dialogue.tell("images", "people will be asked to describe them, unless --media-model is given")
-
-    def _take_model(self, setup: Setup, key: str, name: str) -> None:
-        if name:
-            _check_model(setup, name, for_images=key == "media_model")
-            self.document.offer({f"agent.{key}": name})
 
     def _commands(self) -> None:
         document, detected = self.document, detect(self._root)
@@ -187,21 +143,3 @@ async def _is_gitea(origin: Remote) -> bool:
             # One that shows nothing to guests still refuses in its own words.
             return '"version"' in reply.text if reply.is_success else "Only signed in user" in reply.text
     return False
-
-
-def _entry(setup: Setup, name: str) -> dict[str, Any] | None:
-    wanted = name.partition("#")[0].lower()
-    return next((model for known, model in setup.models.items() if known.lower() == wanted), None)
-
-
-def _sees_images(setup: Setup, name: str) -> bool | None:
-    return "image" in model["capabilities"]["input"] if (model := _entry(setup, name)) else None
-
-
-def _check_model(setup: Setup, name: str, *, for_images: bool) -> None:
-    fitting = [known for known in setup.models if not for_images or _sees_images(setup, known)]
-    if _entry(setup, name) and (not for_images or _sees_images(setup, name)):
-        return
-    fault = f"{name} cannot see images" if _entry(setup, name) else f"OpenCode has no model {name}, or no login for it"
-    near = " or ".join(get_close_matches(name, fitting, cutoff=0))
-    raise BadSetup(f"{fault}. " + (f"Try {near}." if near else "Add a provider with: opencode auth login"))

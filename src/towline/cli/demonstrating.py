@@ -12,7 +12,8 @@ from towline.cli.logging import set_up_log
 from towline.cli.running import until_signalled
 from towline.errors import Refusal
 from towline.operations.setup import casting
-from towline.operations.setup.demo import Play, staged, variables
+from towline.operations.setup.playing import Play
+from towline.operations.setup.staging import staged, variables
 from towline.rehearsal.demo.screen import Screen
 from towline.server import app
 
