@@ -12,16 +12,27 @@ from tests.cli.console import as_json, towline
 from tests.operations.stock import REPO
 from towline.cli import PLACES, running
 
-PAGE = Path(__file__).parents[2] / "docs/cli.md"
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+MANUAL = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+SHOWN = re.findall(r"(?m)(?:`|^|\$ |&& )towline ([a-z][a-z-]+)([^`#\n]*)", MANUAL)
+
+
+def flags(text):
+    return set(re.findall(r"--[a-z-]+", text))
 
 
 @pytest.mark.parametrize("name", PLACES)
-def test_each_command_has_help_and_is_documented(name):
-    assert f"  {name} " in towline("--help") and f"`{name}" in PAGE.read_text()
-    options = set(re.findall(r"--[a-z-]+", shown := towline(name, "--help")))
+def test_each_command_is_documented_with_the_options_that_it_has(name):
+    assert f"  {name} " in towline("--help") and f"`{name}" in PAGE
+    shown = towline(name, *["sync"] * (name == "labels"), "--help")
     assert f"towline {name}" in shown
-    if PLACES[name].partition(":")[0] not in ("setting_up", "rehearsing", "moving"):
-        assert {option for option in options - {"--open"} if option not in PAGE.read_text()} == set()
+    assert flags(shown) - flags(MANUAL) <= {"--open"}
+    assert flags(" ".join(rest for command, rest in SHOWN if command == name)) <= flags(shown)
+
+
+def test_the_manual_shows_no_other_command():
+    assert {"run", "init"} <= {command for command, _ in SHOWN} <= PLACES.keys()
 
 
 @pytest.mark.parametrize(
