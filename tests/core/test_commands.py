@@ -3,7 +3,7 @@ import re
 import pytest
 from hypothesis import given, settings
 
-from tests.text.samples import markdown
+from tests.text.samples import INTRICATE, markdown
 from towline.core import commands as c
 from towline.core.speech import MAX_COMMENT_CHARS, is_phrase, is_pleasantry, named_base, names
 from towline.text.defuse import defuse
@@ -107,6 +107,13 @@ def test_an_oversized_comment_is_refused_only_if_it_is_for_us():
     assert "shorter" in parse("/merge" + padding + "not").problem
     assert parse("/assign" + padding) is None
     assert not is_phrase("/merge" + padding + "not", PHRASES)
+
+
+@pytest.mark.parametrize("text", INTRICATE.values(), ids=INTRICATE)
+def test_a_comment_that_is_too_intricate_is_refused_only_if_it_is_for_us(text):
+    assert "too intricate" in parse(f"/run\n\n{text}").problem
+    assert parse(f"/assign\n\n{text}") is None
+    assert not is_phrase(f"/merge\n\n{text}", PHRASES)
 
 
 def test_only_a_person_s_own_words_make_a_phrase():

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 
-from tests.text.samples import markdown
+from tests.text.samples import INTRICATE, markdown
 from towline.core.tasklist import MAX_BODY_CHARS, MAX_DEPTH, MAX_TASKS, Task, read_tasks, tick
 from towline.errors import Refusal
 
@@ -77,8 +77,9 @@ def test_tick_changes_only_those_boxes():
         ("x" * (MAX_BODY_CHARS + 1), "characters"),
         ("".join(f"- [ ] #{n + 1}\n" for n in range(MAX_TASKS + 1)), "issues"),
         ("".join(f"{'  ' * n}- [ ] #1\n" for n in range(MAX_DEPTH + 1)), "nested"),
+        (INTRICATE["quotes"], "too intricate"),
     ],
-    ids=["size", "tasks", "depth"],
+    ids=["size", "tasks", "depth", "steps"],
 )
 def test_limits(body, cause):
     with pytest.raises(Refusal, match=cause):

@@ -13,6 +13,12 @@ MARKUP = [
     "word",
 ]  # fmt: skip
 
+# Unchecked, the time that each of these takes grows with the square of its length.
+INTRICATE = {
+    "quotes": "> # a\nb\n" * 400,
+    "table": "|a" * 100 + "\n" + "|-" * 100 + "\n" + "a\n" * 100,
+}
+
 
 def markdown(*more):
     return st.lists(st.sampled_from([*MARKUP, *more * 3]), max_size=25).map("".join)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, get_args
 
-from towline.core.speech import MAX_COMMENT_CHARS, QUOTE, Speech, branch_in, gist, is_phrase, listen
+from towline.core.speech import QUOTE, Speech, branch_in, gist, is_phrase, listen
 from towline.text.markers import key_of
 
 Verb = Literal["fix", "chore", "test", "wiki", "investigate", "explain", "review", "triage"]
@@ -96,12 +97,13 @@ def _quotable(word: str) -> str:
     return re.sub(r"[^A-Za-z0-9_=.-]", "", word[:30]) or "that"
 
 
-def _is_one_slip_from(word: str, name: str) -> bool:
-    """Two letters swapped, or one added, dropped or wrong. `/cc` and `/ok` are other bots' commands."""
-    if word in (name[:at] + name[at + 1] + name[at] + name[at + 2 :] for at in range(len(name) - 1)):
-        return True
-    slips = (f"{name[:at]}.?{name[at + skip :]}" for at in range(1, len(name) + 1) for skip in (0, 1))
-    return len(name) > 2 and word != "bash" and any(re.fullmatch(slip, word) for slip in slips)
+@cache
+def _slips_of(name: str) -> re.Pattern[str]:
+    """Two letters swapped, or one added, dropped or wrong. `/cc`, `/ok` and `/bash` mean something else."""
+    slips = [name[:at] + name[at + 1] + name[at] + name[at + 2 :] for at in range(len(name) - 1)]
+    if len(name) > 2:
+        slips += (f"{name[:at]}.?{name[at + skip :]}" for at in range(1, len(name) + 1) for skip in (0, 1))
+    return re.compile(f"(?!bash$)(?:{'|'.join(slips)})")
 
 
 def _run(arguments: str) -> Run | Garbled:
@@ -168,7 +170,7 @@ def _slash(speech: Speech, line: re.Match[str]) -> Command | None:
             return Base(branch) if branch else Garbled("`/base` takes one branch name, as in `/base release/2.1`.")
         case "orchestrate":
             return Garbled("`/orchestrate` takes no arguments.") if _bare(arguments) else Orchestrate()
-    meant = next((known for known in _NAMES if _is_one_slip_from(name, known)), None)
+    meant = next((known for known in _NAMES if _slips_of(known).fullmatch(name)), None)
     return Garbled(f"`/{_quotable(name)}` is not a command; did you mean `/{meant}`?") if meant else None
 
 
@@ -204,10 +206,10 @@ def shorthand(body: str) -> Command | None:
 def parse(body: str, mentions: tuple[str, ...]) -> Command | None:
     if not may_address_us(body, mentions) or key_of(body):
         return None
-    if len(body) > MAX_COMMENT_CHARS:
-        ours = _mention(mentions).search(body) or any(line[1].lower() in _NAMES for line in _SLASH.finditer(body))
-        return Garbled(f"This comment is over {MAX_COMMENT_CHARS:,} characters; send a shorter one.") if ours else None
     speech = listen(body)
+    if speech.problem:
+        ours = _mention(mentions).search(body) or any(line[1].lower() in _NAMES for line in _SLASH.finditer(body))
+        return Garbled(speech.problem) if ours else None
     mentioned = list(_mention(mentions).finditer(speech.said))
     if len({mention[1].lower() for mention in mentioned}) > 1:
         return Garbled("This comment mentions more than one agent; mention only the one that should do the work.")

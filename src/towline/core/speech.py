@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from towline.text.layout import plain_lines
+from towline.text.layout import TooIntricate, plain_lines
 from towline.text.markers import key_of
 from towline.text.visible import JOINER, as_shown, printable
 
 MAX_COMMENT_CHARS = 262_144
-"""Four times what GitHub accepts. Nothing past it is read."""
+"""Four times what GitHub accepts. A longer comment is not read."""
 
 # Stand-ins for what was not said. `printable` has removed every real control character by then.
 SPAN, CODE, QUOTE = "\x01", "\x02", "\x03"
@@ -51,6 +51,8 @@ class Speech(NamedTuple):
     seen: str
     said: str
     """With a stand-in for each character of code or quotation."""
+    problem: str = ""
+    """Why the comment was not read. Both views are empty then."""
 
     @property
     def with_spans(self) -> str:
@@ -80,7 +82,12 @@ def _standing_in(text: str, stand_in: str | None) -> str:
 
 
 def listen(body: str) -> Speech:
-    parts = list(_parts(plain_lines(body[:MAX_COMMENT_CHARS])))
+    if len(body) > MAX_COMMENT_CHARS:
+        return Speech("", "", f"This comment is over {MAX_COMMENT_CHARS:,} characters; send a shorter one.")
+    try:
+        parts = list(_parts(plain_lines(body)))
+    except TooIntricate as refusal:
+        return Speech("", "", str(refusal))
     said = "".join(_standing_in(*part) for part in parts)
     # Some people answer below the mail that they quote, so a marked quotation does not end the comment.
     said = _BEFORE_A_QUOTE.sub(lambda line: _standing_in(line[0], QUOTE), said)
@@ -94,7 +101,7 @@ def gist(said: str) -> str:
 
 
 def _whole(body: str) -> str:
-    return "" if key_of(body) or len(body) > MAX_COMMENT_CHARS else gist(listen(body).said)
+    return "" if key_of(body) else gist(listen(body).said)
 
 
 def is_phrase(body: str, phrases: Iterable[str]) -> bool:

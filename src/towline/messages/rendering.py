@@ -1,12 +1,12 @@
 """The exit. Every value in a template is scrubbed, then defused, then shortened; only the template itself can act."""
 
-import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from towline.text import markers
 from towline.text.defuse import defuse, defuse_plain
+from towline.text.layout import fenced
 from towline.text.secrets import scrub
 from towline.text.shorten import one_line, shorten
 
@@ -30,8 +30,7 @@ def _markdown(text: str, limit_bytes: int = REPORT_BYTES) -> Clean:
 
 
 def _log(text: str, limit_bytes: int = LOG_BYTES) -> Clean:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return _markdown(f"{fence}text\n{text.strip()}\n{fence}", limit_bytes)
+    return _markdown(fenced(text.strip()), limit_bytes)
 
 
 def _code(text: str) -> Clean:

@@ -8,7 +8,7 @@ import re
 from itertools import groupby
 
 from towline.text.inline import ENTITY
-from towline.text.layout import blocks, fence_closer, pieces, pieces_of
+from towline.text.layout import TooIntricate, blocks, fence_closer, fenced, pieces, pieces_of
 from towline.text.markers import without_markers
 from towline.text.visible import JOINER, printable
 
@@ -86,9 +86,8 @@ def _without_orders(text: str) -> str:
     return _COMMAND.sub(rf"\g<0>{JOINER}", _CLOSING.sub(rf"\g<0>{JOINER}", without_markers(text)))
 
 
-def defuse(markdown: str) -> str:
-    """For a comment or a description, where it must start a line and be followed by a blank one."""
-    text = _without_orders(_settled(printable(markdown)))
+def _defused(markdown: str) -> str:
+    text = _without_orders(_settled(markdown))
     if "@" in text or "&" in text:
         parts = []
         for as_is, group in groupby(pieces(text), lambda piece: piece.kind in ("code", "span", "autolink")):
@@ -96,6 +95,15 @@ def defuse(markdown: str) -> str:
             parts.append(part if as_is else re.sub(ENTITY, _inert_entity, _without_mentions(part)))
         text = "".join(parts)
     return text + fence_closer(text)
+
+
+def defuse(markdown: str) -> str:
+    """For a comment or a description, where it must start a line and be followed by a blank one."""
+    text = printable(markdown)
+    try:
+        return _defused(text)
+    except TooIntricate:
+        return _defused(fenced(text))
 
 
 def defuse_plain(text: str) -> str:

@@ -9,14 +9,18 @@ from functools import cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from towline.errors import Refusal
 from towline.text.inline import Piece, html_pieces, inline_pieces, label_key
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
 MAX_NESTING = 48
 """A quote takes one level and a list two. What lies deeper is read as raw HTML, where nothing counts as code."""
+STEPS_TO_BEGIN_WITH, STEPS_PER_CHAR = 10_000, 3
+"""A step is a token, or a line that a quote looks through. Ordinary text needs well under one for each character."""
 
 _CELL = re.compile(r"(?:[^|]|(?<=\\)\|)*+\|?")
 
@@ -32,6 +36,10 @@ _KINDS: dict[str, BlockKind] = {
 }
 
 
+class TooIntricate(Refusal):
+    """Reading it would take time out of all proportion to its length."""
+
+
 class Block(NamedTuple):
     """Whole lines of source, with the markers of any list or quote around them."""
 
@@ -44,12 +52,27 @@ class Block(NamedTuple):
     """Of all the link definitions in the document."""
 
 
+def _count_steps(state: "StateBlock", line: int, end_line: int, silent: bool) -> bool:
+    """A rule that matches nothing. markdown-it tries it before each block and each row of a table.
+
+    Two things grow with the square of the text: a quote looks through all lines up to the next blank one, even if it
+    ends sooner, and a table fills every short row with empty cells.
+    """
+    if not silent and state.tokens and state.tokens[-1].type == "blockquote_open":
+        state.env["quoted_lines"] += end_line - line
+    if len(state.tokens) + state.env["quoted_lines"] > STEPS_TO_BEGIN_WITH + STEPS_PER_CHAR * len(state.src):
+        raise TooIntricate("The text's quotes or tables are too intricate to read. Simplify them.")
+    return False
+
+
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # Slow to import, and most commands never need it.
 
     options = {"maxNesting": MAX_NESTING, "inline_definitions": True}
-    return MarkdownIt("commonmark", options).enable("table").disable(["inline", "text_join"])
+    parser = MarkdownIt("commonmark", options).enable("table").disable(["inline", "text_join"])
+    parser.block.ruler.before("table", "count_steps", _count_steps, {"alt": ["blockquote"]})
+    return parser
 
 
 def plain_lines(text: str) -> str:
@@ -58,7 +81,7 @@ def plain_lines(text: str) -> str:
 
 
 def block_tokens(markdown: str) -> "list[Token]":
-    return _parser().parse(markdown)
+    return _parser().parse(markdown, {"quoted_lines": 0})
 
 
 def blocks(markdown: str) -> Iterator[Block]:
@@ -110,6 +133,11 @@ def pieces_of(block: Block) -> Iterator[Piece]:
 def pieces(markdown: str) -> Iterator[Piece]:
     for block in blocks(markdown):
         yield from pieces_of(block)
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
 
 
 def fence_closer(markdown: str) -> str:

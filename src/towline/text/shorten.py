@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from towline.text.layout import fence_closer, pieces, plain_lines
+from towline.text.layout import TooIntricate, fence_closer, fenced, pieces, plain_lines
 from towline.text.secrets import scrub
 from towline.text.visible import JOINER, printable
 
@@ -54,12 +54,7 @@ def _closed_head(markdown: str, limit_bytes: int) -> str:
     return kept + fence_closer(kept) + "\n\n</details>" * folds
 
 
-def shorten(text: str, limit_bytes: int) -> str:
-    """At most that many bytes of UTF-8, ending in a notice if anything was left out."""
-    if len(text) <= limit_bytes and _size(text) <= limit_bytes:
-        return text
-    # Some text past the cut is needed to tell whether the cut falls inside a code span.
-    markdown = plain_lines(text[: 2 * limit_bytes + 1000]).encode(errors="replace").decode()
+def _cut(markdown: str, limit_bytes: int) -> str:
     room = limit_bytes - _size(NOTICE)
     for attempt in range(8):
         if room <= 0:
@@ -69,6 +64,18 @@ def shorten(text: str, limit_bytes: int) -> str:
             return short
         room -= excess if attempt < 2 else max(excess, room // 2)
     return _head(NOTICE.lstrip(), limit_bytes)
+
+
+def shorten(text: str, limit_bytes: int) -> str:
+    """At most that many bytes of UTF-8, ending in a notice if anything was left out."""
+    if len(text) <= limit_bytes and _size(text) <= limit_bytes:
+        return text
+    # Some text past the cut is needed to tell whether the cut falls inside a code span.
+    markdown = plain_lines(text[: 2 * limit_bytes + 1000]).encode(errors="replace").decode()
+    try:
+        return _cut(markdown, limit_bytes)
+    except TooIntricate:
+        return _cut(fenced(markdown), limit_bytes)
 
 
 def one_line(text: str, limit_chars: int) -> str:

@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterator
 
 from towline.text.inline import ENTITY, LABEL, Piece, label_key
-from towline.text.layout import Block, blocks, pieces_of, plain_lines
+from towline.text.layout import Block, TooIntricate, blocks, pieces_of, plain_lines
 
 JOINER = "\u2060"
 """Has no width and allows no line break. Inside a mention, a command or a keyword, it stops that from acting."""
+UNREAD = "(Left out: Markdown that is too intricate to tell what it shows.)\n"
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])")
 _EMOJI = "\xa9\xae\u203c-\u2b55\u3030\u303d\u3297\u3299\U0001f000-\U0001faff"
@@ -43,6 +44,8 @@ _HIDES_ITS_CONTENT = re.compile(r"<(audio|math|noscript|object|rp|script|style|s
 _ATTRIBUTE = re.compile(r"""([\w:.-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>]*+))?""")
 _ADDRESS_OF = {"<a": "href", "<img": "src", "<video": "src"}
 _FENCE_INFO = re.compile(r"(```+|~~~+)[ \t]*(?:([\w+#.-]{1,20})(?!\S))?.*")
+# All that lies between blocks, unless they are nested too deep to be read.
+_MARKERS = re.compile(r"[\s>*+_|:.)0-9-]*+")
 _FOOTNOTE = re.compile(r"^ {0,3}\[(\^[^\[\]\s]++)\]:.*(?:\n(?! {0,3}\[\^).+)*+\n?", re.MULTILINE)
 
 
@@ -141,6 +144,8 @@ def _shown_blocks(markdown: str) -> Iterator[str]:
                 yield f"[{label}]: {block.token.meta['url']}\n"
         elif block.kind == "prose":
             yield _FOOTNOTE.sub(lambda note: note[0] if label_key(note[1]) in used else "", text)
+        elif block.kind == "gap" and not _MARKERS.fullmatch(block.text):
+            yield UNREAD
         else:
             yield text
 
@@ -149,6 +154,9 @@ def visible(markdown: str) -> str:
     """The Markdown without what its rendered page hides."""
     text = plain_lines(markdown)
     if re.search(r"[<\[&|]|```|~~~", text):
-        text = "".join(_shown_blocks(text))
+        try:
+            text = "".join(_shown_blocks(text))
+        except TooIntricate:
+            return UNREAD
     # Characters go last: an invisible one can keep a line from being a fence, and so decide what is hidden.
     return printable(text)
