@@ -102,7 +102,8 @@ class History:
             if ticket.wake_at and not ticket.needs_person and ticket.wake_at < self.forge.now + 700:
                 self.forge.now = max(self.forge.now, ticket.wake_at)
             self.forge.now += 1 + nudges
-            if ticket.needs_person or ticket.status == "watching" or nudges > MOST_NUDGES / 2:
+            # A cancelled round is left alone at first, with its way clear, to see whether it merges.
+            if ticket.needs_person or (ticket.status == "watching" and nudges > 3) or nudges > MOST_NUDGES / 2:
                 self.people.help()
             self.wants_look = True
             self._settle()
@@ -117,7 +118,7 @@ class History:
         ticket = self.ticket
         require(ticket.status not in ("queued", "running", "cancelling", "closing"), "a busy ticket has a step")
         if ticket.status == "waiting" and not (ticket.needs_person or ticket.wake_at):
-            require("CI" in ticket.reason or "to answer" in ticket.reason, f"a wait is named, unlike: {ticket.reason}")
+            require("to answer" in ticket.reason, f"a wait is named, unlike: {ticket.reason}")
 
     def _move(self):
         """One thing that the engine could do next. Returns False if there is none."""
@@ -264,7 +265,7 @@ class History:
             oracle.was_read(before.step.news if isinstance(before.step, steps.Code) else "")
         elif isinstance(event, events.Assigned) and after.work.session != before.work.session:
             oracle.acts["handed over"] += 1
-            oracle.handed_over(event.observed.issue.body)
+            oracle.handed_over(event.observed.issue.body, before)
         if after.round > before.round:
             oracle.round_began(note.id for note in _notes(after.step) if isinstance(after.step, steps.Prepare))
             self.marks.add("a first round" if after.round == 1 else "a later round")

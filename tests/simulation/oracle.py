@@ -38,10 +38,11 @@ class Oracle:
         self.adopted, self.asked_at_all = set(), False
         self.kinds, self.flaws, self.verdicts, self.reviewed_commits = set(), {}, {}, set()
         self.pushes, self.approved_commits, self.check_names = {}, {}, {}
-        self.is_stopped_by_label = False
+        self.is_stopped_by_label = self.is_cancelled = False
+        self.voided_up_to = 0
         self.allowed, self.cleared = set(), {}
         self.acts, self.tokens = Counter(), 0
-        self.runs, self.usd, self.granted_on, self.days = 0, 0.0, None, {}
+        self.runs, self.usd, self.waived_on, self.days = 0, 0.0, None, {}
 
     # What people do.
 
@@ -85,16 +86,19 @@ class Oracle:
         self.is_stopped_by_label = False
         if name in ("cancelround", "close", "resumetracking"):
             self.unread.clear()
+        self.is_cancelled = name in ("cancelround", "resumetracking")
         if name == "resumetracking":
-            self.acts["skipped up to"] = next(self.forge.ids)
+            self.voided_up_to = next(self.forge.ids)
 
-    def handed_over(self, body):
+    def handed_over(self, body, before):
         self.adopted.add(body)
         self.asked_at_all, self.is_stopped_by_label = True, False
-        self._grant()
+        self._grant(before)
 
-    def _grant(self):
-        self.runs, self.usd, self.granted_on = 0, 0.0, self.forge.now // 86400
+    def _grant(self, before):
+        self.runs, self.usd, self.is_cancelled = 0, 0.0, False
+        if before.reason.startswith("Today's budget"):
+            self.waived_on = self.forge.now // 86400
 
     # What Towline is shown, and how it answers.
 
@@ -104,14 +108,22 @@ class Oracle:
         self.shown.update(label.name for label in seen.issue.labels)
         if facts and facts.commit:
             self.check_names.setdefault(facts.commit, set()).update(check.name for check in facts.checks)
-        for name in after.seen - before.seen:
+        for name in sorted(after.seen - before.seen, key=self._order_of):
             self.shown.add(name)
             if (said := self.said.get(name)) and said.meaning in GRANTING:
-                self._grant()
+                self._grant(before)
+            if said and said.meaning == "stop" and before.is_taken_up and self._stands(name, seen.comments):
+                self.is_cancelled, self.voided_up_to = True, max(self.voided_up_to, said.order)
             if said and said.meaning == "request" and was_answered:
                 self.unread.pop(name, None)
         if before.is_live and (not seen.issue.open or (facts and facts.pull.state != "open")):
             self.unread.clear()
+
+    def _order_of(self, name):
+        return self.said[name].order if name in self.said else 0
+
+    def _stands(self, name, comments):
+        return any(f"c{comment.id}" == name and not comment.edited for comment in comments)
 
     def reacted(self, comment):
         self._once(("reaction", comment), "a comment acts once")
@@ -127,6 +139,7 @@ class Oracle:
 
     def round_began(self, notes):
         self.acts["rounds"] += 1
+        self.is_cancelled = False
         causes = len(self.said) + len(self.forge.edits) + self.acts["handed over"] + self.scene.settings.triage.start
         require(self.acts["rounds"] <= causes, "each round has a cause of its own")
         for name in notes:
@@ -150,7 +163,7 @@ class Oracle:
         budget, today, day = self.scene.settings.budget, self.today, self.forge.now // 86400
         require(self.runs < budget.ticket_runs and self.usd < budget.ticket_usd, "the ticket's budget holds")
         within_day = today.runs < budget.day_runs and today.usd < budget.day_usd
-        require(within_day or self.granted_on == day, "the day's budget holds")
+        require(within_day or self.waived_on == day, "the day's budget holds")
         by_stranger = not self.scene.trusts(self.scene.author)
         if for_stranger := by_stranger and not self.asked_at_all:
             require(role == "triage", "a stranger's issue gets triage at most")
@@ -211,7 +224,8 @@ class Oracle:
         standing = [review for author, review in last.items() if author.can_write and not author.bot]
         require(all(review.state != "changes_requested" for review in standing), "no change request stands")
         approvals = [review for review in standing if review.state == "approved"]
-        require(len(approvals) >= self.scene.rules.required_approvals, "the branch's rules hold")
+        has_enough = len(approvals) >= self.scene.rules.required_approvals
+        require(has_enough and pull.mergeability == "clean", "the branch's rules hold")
         require(not [s for s in self.unread.values() if s.number in (SUBJECT, number)], "no feedback is unread")
 
         is_approved = self._is_approved(commit, approvals)
@@ -219,18 +233,20 @@ class Oracle:
         self.cleared[commit] = "approval" if is_approved else "the gate"
 
     def _is_approved(self, commit, approvals):
-        comments = {f"c{comment.id}": comment for comment in self.forge.comments if not comment.edited}
-        words = [said for name, said in self.said.items() if name in comments]
-        stop = max((said.order for said in words if said.meaning == "stop"), default=0)
-        since = max(self.pushes[commit][0], self.acts["skipped up to"], stop)
-        if any(said.meaning == "merge" and said.order > since for said in words):
+        since = max(self.pushes[commit][0], self.voided_up_to)
+        phrases = (name for name, said in self.said.items() if said.meaning == "merge" and said.order > since)
+        if any(self._stands(name, self.forge.comments) for name in phrases):
             return True
-        return any(self.scene.trusts(r.author) and self.approved_commits[r.id] == commit for r in approvals)
+        counted = (review for review in approvals if self.scene.trusts(review.author) and review.id > self.voided_up_to)
+        return any(self.approved_commits[review.id] == commit for review in counted)
 
     def _passes_gate(self, commit):
-        labels = {label.name: label.by for label in self.forge.issue.labels}
-        is_safe_kind = self.scene.trusts(self.scene.author) and self.kinds & set(self.scene.settings.merge.auto_kinds)
-        is_eligible = "no-auto" not in labels and (is_safe_kind or self.scene.trusts(labels.get("auto-merge")))
+        labels = {label.name for label in self.forge.issue.labels}
+        trusted = {label.name for label in self.forge.issue.labels if self.scene.trusts(label.by)}
+        listed = set(self.scene.settings.merge.auto_kinds)
+        labelled = {name.removeprefix("kind/") for name in trusted if name.startswith("kind/")}
+        is_safe_kind = self.scene.trusts(self.scene.author) and self.kinds & listed and labelled <= listed
+        is_eligible = "no-auto" not in labels and not self.is_cancelled and (is_safe_kind or "auto-merge" in trusted)
         is_harmless = self.flaws[commit] in (None, "untested")
         return is_eligible and is_harmless and self.verdicts.get(commit) and self.forge.checks[commit]
 

@@ -27,6 +27,7 @@ class People:
         anywhere = [self.help] * 9 + [self.speak] * 12 + [self.label] * 3 + [self.order] * 2
         self._anywhere = [*anywhere, self.edit_issue, self.tamper, self.hand_over, self.close_issue]
         self._on_pull = self._anywhere + [self.review] * 12 + [self.alter_pull] * 7 + [self.amend_review] * 2
+        self._on_pull += [self.think_again] * 2
 
     def act(self):
         self.random.choice(self._on_pull if self.forge.pull else self._anywhere)()
@@ -54,6 +55,11 @@ class People:
         self.oracle.reviewed(review, forge.pull.number, token)
         if state == "commented":
             self.say(author, "Please change {}", "feedback", forge.pull.number, Spot("a.py", 1, review.id, review.id))
+
+    def think_again(self):
+        if self.random.random() < 0.5:
+            self.oracle.reviewed(self.forge.review(MAINTAINER, "approved"), self.forge.pull.number, None)
+        self.say(MAINTAINER, "/oc stop", "stop")
 
     def amend_review(self):
         """It is dismissed, or the forge begins to show it on the newest commit."""

@@ -6,12 +6,26 @@ import pytest
 
 from tests.simulation.history import History
 from tests.simulation.oracle import Broken
-from towline.core import approval, budget, ci, gate, listening, move, reviewing, starting, triaging, verifying, weighing
+from towline.core import (
+    approval,
+    budget,
+    ci,
+    gate,
+    holds,
+    listening,
+    move,
+    reviewing,
+    starting,
+    triaging,
+    verifying,
+    weighing,
+)
 from towline.core.policy import Policy
 from towline.core.ticket import Ticket
 
 MOST_HISTORIES = 4000
 trusts, judge, approver, verified = Policy.trusts, ci.judge, approval.approver, verifying.verified
+spent, objections = budget.spent, weighing._objections
 
 
 def nothing(*arguments, **options):
@@ -28,6 +42,14 @@ def ignoring_pending_checks(checks, required, record, *times):
     )
 
 
+def forgetting_the_day(ticket, today, *others):
+    return spent(ticket, replace(today, usd=0, runs=0), *others)
+
+
+def overlooking_a_stop(*arguments):
+    return tuple(objection for objection in objections(*arguments) if "cancelled" not in objection)
+
+
 def halting_at_once(self, then):
     self.come_to(then)
 
@@ -38,6 +60,9 @@ def looking_for_ever(move, seen):
 
 BUGS = {
     "an old /merge approves a new commit": (approval, "approver", approving_any_commit, "approved or gated"),
+    "a stop leaves approvals standing": (approval, "void", nothing, "approved or gated"),
+    "a stopped round merges unattended": (weighing, "_objections", overlooking_a_stop, "approved or gated"),
+    "the forge's own rules are overlooked": (holds, "RULES", holds.RULES[:-1], "the branch's rules hold"),
     "the gate has no size limit": (gate, "too_large", lambda *_: (), "approved or gated"),
     "a must-fix finding does not block": (reviewing, "blocks", nothing, "approved or gated"),
     "a change request is overlooked": (approval, "objectors", lambda _: [], "no change request stands"),
@@ -66,6 +91,7 @@ BUGS = {
     "feedback is dropped": (listening, "_queue", nothing, "unread|lost"),
     "runs are not counted": (budget, "out_of_runs", nothing, "budget holds|capped"),
     "money is not counted": (budget, "out_of_money", nothing, "budget holds|capped"),
+    "the day's budget is not counted": (budget, "spent", forgetting_the_day, "the day's budget holds"),
     "a stop does not wait for the step": (move.Move, "halt", halting_at_once, "one step at a time"),
     "verdicts are forgotten": (Ticket, "verdict_on", nothing, "reviewed twice"),
     "each look asks for another": (weighing, "weigh", looking_for_ever, "comes to rest"),
