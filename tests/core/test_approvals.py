@@ -8,6 +8,7 @@ from tests.core.case import (
     MAINTAINER,
     OWNER,
     PENDING,
+    PROOF,
     PULL,
     STRANGER,
     A,
@@ -16,10 +17,12 @@ from tests.core.case import (
     awaiting_ci,
     coding,
     reviewing,
+    verifying,
 )
 from towline.core.effects import React, Summon
 from towline.core.events import Done, NotMerged, Prepared
-from towline.core.facts import BranchRules, Review, Spot
+from towline.core.facts import BranchRules, Pull, Review, Spot
+from towline.core.records import Publication
 from towline.core.reports import PlanReport
 from towline.core.steps import Conclude, Merge, Prepare
 
@@ -233,3 +236,19 @@ def test_a_neglected_pull_request_gets_one_reminder():
     assert case.wait(7199).said == []
     assert case.wait(1).said == ["A reminder: Waiting for approval of aaaaaaa."]
     assert case.wait(10**6).look().said == []
+
+
+@pytest.mark.parametrize("approve", [lambda case: case.review("approved"), lambda case: case.say("/merge")])
+def test_a_stop_voids_the_approval_of_a_pull_request_whose_opening_is_not_yet_recorded(approve):
+    case = verifying().end(PROOF)
+    case.pull = Pull(PULL, "", "", OWNER, A, case.ticket.work.branch, "main", mergeability="clean")
+    approve(case).say("/oc stop").end(Publication(PULL, "", PROOF, after_comment=0))
+    assert (case.ticket.status, case.ticket.gate.approver) == ("watching", None)
+    assert case.say("/merge").merges
+
+
+def test_a_phrase_in_the_same_second_as_a_stop_is_told_that_it_does_not_count():
+    case = awaiting_approval().write("/oc stop")
+    case.now -= 1
+    assert "Say it again" in case.say("/merge").said[-1]
+    assert not case.merges

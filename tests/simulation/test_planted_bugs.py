@@ -14,6 +14,7 @@ from towline.core import (
     holds,
     listening,
     move,
+    once,
     reviewing,
     starting,
     triaging,
@@ -60,7 +61,7 @@ def looking_for_ever(move, seen):
 
 BUGS = {
     "an old /merge approves a new commit": (approval, "approver", approving_any_commit, "approved or gated"),
-    "a stop leaves approvals standing": (approval, "void", nothing, "approved or gated"),
+    "a stop leaves approvals standing": (once, "last_stop", lambda _: 0, "approved or gated"),
     "a stopped round merges unattended": (weighing, "_objections", overlooking_a_stop, "approved or gated"),
     "the forge's own rules are overlooked": (holds, "RULES", holds.RULES[:-1], "the branch's rules hold"),
     "the gate has no size limit": (gate, "too_large", lambda *_: (), "approved or gated"),

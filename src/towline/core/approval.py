@@ -1,8 +1,8 @@
 """Who has approved the published commit, and who stands against it."""
 
 from dataclasses import replace
-from math import inf
 
+from towline.core import once
 from towline.core.commands import Merge, parse
 from towline.core.events import Observed, PullFacts
 from towline.core.facts import Review
@@ -25,14 +25,12 @@ def bind(ticket: Ticket, reviews: tuple[Review, ...]) -> None:
     ticket.approvals += tuple((r.id, r.commit or "") for r in reviews if r.state == "approved" and r.id not in known)
 
 
-def void(ticket: Ticket, seen: Observed, until: float = inf) -> None:
-    """Nothing that was said up to then approves anything."""
-    reviews = seen.pull.reviews if seen.pull else ()
-    bind(ticket, reviews)
-    later = {review.id for review in reviews if review.submitted_at > until}
-    ticket.approvals = tuple((review, commit if review in later else "") for review, commit in ticket.approvals)
+def void(ticket: Ticket, seen: Observed) -> None:
+    """Nothing that has been said so far approves anything."""
+    bind(ticket, seen.pull.reviews if seen.pull else ())
+    ticket.approvals = tuple((review, "") for review, _ in ticket.approvals)
     if ticket.publication:
-        last = max((c.id for c in seen.comments if c.spot is None and c.created_at <= until), default=0)
+        last = max((comment.id for comment in seen.comments if comment.spot is None), default=0)
         ticket.publication = replace(ticket.publication, after_comment=max(last, ticket.publication.after_comment))
 
 
@@ -47,14 +45,17 @@ def objectors(facts: PullFacts) -> list[str]:
 
 
 def approver(ticket: Ticket, publication: Publication, seen: Observed, facts: PullFacts, policy: Policy) -> str | None:
-    bound = dict(ticket.approvals)
+    """Whoever says stop wants no merge on the strength of what was said before."""
+    bound, stopped_at = dict(ticket.approvals), once.last_stop(ticket.once)
     for review in _standing(facts.reviews):
         is_approval = review.state == "approved" and bound.get(review.id) == publication.commit
-        if is_approval and policy.listens_to(review.author, review.body):
+        if is_approval and review.submitted_at > stopped_at and policy.listens_to(review.author, review.body):
             return review.author.login
     for comment in seen.comments:
-        is_later = comment.spot is None and comment.id > publication.after_comment and not comment.edited
-        if is_later and policy.listens_to(comment.author, comment.body) and says_merge(comment.body, policy.settings):
+        is_later = comment.id > publication.after_comment and comment.created_at > stopped_at
+        if not is_later or comment.spot or comment.edited:
+            continue
+        if policy.listens_to(comment.author, comment.body) and says_merge(comment.body, policy.settings):
             return comment.author.login
     return None
 

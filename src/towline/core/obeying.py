@@ -5,7 +5,6 @@ from typing import assert_never
 
 from towline.core import (
     answers,
-    approval,
     assigning,
     batch,
     budget,
@@ -43,7 +42,7 @@ def obey(move: Move, seen: Observed, said: Utterance, command: commands.Command)
             if not planning.choose_base(move, name):
                 reply = f"The work is pinned to `{move.ticket.work.base}`. Another base needs a new issue."
         case commands.Stop():
-            reply = _stop(move, seen, said)
+            reply = _stop(move, said)
         case commands.Help():
             move.tell("", said.number, "help")
         case commands.Merge():
@@ -101,13 +100,13 @@ def _carry_on(move: Move, said: Utterance) -> str | None:
     return None
 
 
-def _stop(move: Move, seen: Observed, said: Utterance) -> str:
+def _stop(move: Move, said: Utterance) -> str:
     ticket = move.ticket
     if not ticket.is_live:
         return "Nothing is running."
-    # Whoever says stop wants no merge on the strength of what was said before.
     ticket.feedback = ()
-    approval.void(ticket, seen, until=said.at)
+    # A time also voids approvals that are not in sight yet, as of a pull request that is still being opened.
+    move.remember(once.stopped(said.at))
     control.cancel_round(move)
     return "Stopped. `/run` carries on."
 
@@ -119,6 +118,8 @@ def acknowledge_merge(move: Move, said: Utterance) -> None:
         move.tell("I merge only pull requests that I opened, and none is open here.", said.number)
     elif publication and (said.comment or 0) <= publication.after_comment:
         move.tell(f"That came before {publication.commit[:7]} was published. Say it again to approve it.", said.number)
+    elif said.at <= once.last_stop(move.ticket.once):
+        move.tell("That came together with a stop. Say it again to approve the commit.", said.number)
     elif move.ticket.status in ("blocked", "failed"):
         move.tell(f"I cannot merge yet. {move.ticket.reason}. `/run` carries on.", said.number)
     elif reaction := said.reaction():

@@ -1,6 +1,7 @@
 """The names in a ticket's `once` set. They are stored, so a name's text cannot change."""
 
 from collections.abc import Iterable
+from math import inf
 
 UNHEARD = "unheard"
 """Something was said while the ticket was finishing, and is heard once it has."""
@@ -25,6 +26,18 @@ def reacted(utterance: str) -> str:
 def stop_label(name: str) -> str:
     """The label has stopped the ticket, or a command has overridden it."""
     return f"label:{name}"
+
+
+_STOPPED = "stopped:"
+
+
+def stopped(at: float) -> str:
+    """A maintainer said stop at that time, by the forge's clock."""
+    return f"{_STOPPED}{at}"
+
+
+def last_stop(names: Iterable[str]) -> float:
+    return max((float(name.removeprefix(_STOPPED)) for name in names if name.startswith(_STOPPED)), default=-inf)
 
 
 def ignored_edit(fingerprint: str) -> str:
