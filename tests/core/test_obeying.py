@@ -90,6 +90,15 @@ def test_history_asks_for_nothing_until_a_scan_takes_up_its_last_request():
     assert case.apply(case.seen(horizon=START - 100)).sent == []
 
 
+@pytest.mark.parametrize(
+    ("history", "status"),
+    [(["/run", "/oc stop"], "idle"), (["/run", "/stop"], "idle"), (["/oc stop", "/run"], "queued")],
+)
+def test_a_scan_takes_up_no_request_that_was_called_off(history, status):
+    case = Case().look(comments=[Comment(n, 12, MAINTAINER, body, START - 9 + n) for n, body in enumerate(history)])
+    assert case.apply(case.seen(horizon=START - 100)).ticket.status == status
+
+
 def test_a_maintainer_adopts_a_strangers_issue_as_it_stands():
     case = Case(STRANGER, "@bot mend it").look()
     assert case.ticket.status == "idle"

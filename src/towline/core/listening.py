@@ -5,7 +5,7 @@ from itertools import dropwhile
 from math import inf
 
 from towline.core import answers, approval, obeying, once
-from towline.core.commands import Ask, Base, Command, Garbled, Orchestrate, Run, parse, shorthand
+from towline.core.commands import Ask, Base, Command, Garbled, Orchestrate, Run, Stop, parse, shorthand
 from towline.core.events import Observed
 from towline.core.move import Move
 from towline.core.policy import Policy
@@ -55,7 +55,7 @@ def _said_after(question: Asking, stream: list[Utterance], policy: Policy) -> se
 
 
 def _unheard(move: Move, stream: list[Utterance], since: float | None) -> list[Utterance]:
-    """With `since`, which looks back through history, only the last request counts: it overtook the older ones."""
+    """With `since`, which looks back through history, only the last request counts, unless a stop followed it."""
     ticket, policy = move.ticket, move.policy
     if since is None:
         return [said for said in stream if said.id not in ticket.seen]
@@ -63,13 +63,14 @@ def _unheard(move: Move, stream: list[Utterance], since: float | None) -> list[U
     ticket.seen |= history
     if ticket.spend.runs or ticket.is_live:
         return []
-    requests = [
-        said
-        for said in stream
-        if said.at >= since and policy.listens_to(said.author, said.body)
-        if isinstance(parse(said.body, move.settings.mentions), Opening)
-    ]
-    return [said for said in requests[-1:] if said.id in history or said.id not in ticket.seen]
+    heard = [said for said in stream if said.at >= since and policy.listens_to(said.author, said.body)]
+    for said in reversed(heard):
+        command = parse(said.body, move.settings.mentions) or shorthand(said.body)
+        if isinstance(command, Stop):
+            break
+        if isinstance(command, Opening):
+            return [said] if said.id in history or said.id not in ticket.seen else []
+    return []
 
 
 def _hear(move: Move, seen: Observed, said: Utterance, command: Command | None, *, is_reply: bool) -> bool:
