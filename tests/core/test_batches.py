@@ -145,3 +145,15 @@ def test_run_restarts_a_child_whose_pull_request_was_closed_or_whose_batch_is_ov
     assert handed_over(awaiting_approval()).alter_pull(state="closed").say("/run").ticket.phase == "dev"
     case = handed_over(Case(), start=False).write("/run")
     assert case.apply(replace(case.seen(), batch_is_over=True)).ticket.phase == "dev"
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "afterwards"),
+    [({"status": "finished"}, {"status": "waiting"}), ({"open": False}, {})],
+    ids=["ended and then triaged", "closed before it started and then reopened"],
+)
+def test_a_child_that_comes_to_wait_for_its_turn_again_is_started_again_once(meanwhile, afterwards):
+    case = batch(child(1), child(2))
+    assert started(case.look(children=(child(1, master=12, **meanwhile), child(2, **WORKING)))) == []
+    assert started(case.look(children=(child(1, master=12, **afterwards), child(2, **WORKING)))) == [1]
+    assert started(case.look()) == []

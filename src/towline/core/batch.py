@@ -1,7 +1,6 @@
 """A master issue that works through its children."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from towline.core import once, starting
@@ -9,11 +8,13 @@ from towline.core.effects import Assign, TickBoxes
 from towline.core.events import Child, Observed
 from towline.core.facts import Person
 from towline.core.move import Move
-from towline.core.records import Progress
+from towline.core.records import ChildState, Progress
 from towline.core.stances import Waiting
 from towline.core.steps import Conclude, Rest
 
 RECHECK_SECONDS = 300.0
+STARTING = "starting"
+Standing = tuple[ChildState, str]
 
 
 def start(move: Move, seen: Observed, requester: Person) -> str | None:
@@ -74,15 +75,26 @@ def advance(move: Move, seen: Observed) -> None:
 
 
 def _advance_children(move: Move, children: tuple[Child, ...]) -> None:
-    problems = dict(_problems(move, children))
+    repo, problems = move.ticket.repo, dict(_problems(move, children))
     _name_problems(move, problems)
     members = [child for child in children if child.member]
     settled = {child.key for child in children if _is_settled(child)}
     skipped = {child.key: child.after for child in members if child.key in settled and not child.succeeded}
-    move.ticket.children = tuple(
-        _advance_child(move, replace(child, after=_through(child.after, skipped)), settled, problems.get(child.key))
-        for child in members
-    )
+    on_their_way = {line.name for line in move.ticket.children if line.note == STARTING}
+    lines = []
+    for child in members:
+        name = _short(child.key, repo)
+        if child.key in settled:
+            standing: Standing = "done", "merged" if child.succeeded else "skipped: ticked or closed"
+        elif child.key in problems:
+            standing = "stuck", problems[child.key]
+        else:
+            awaited = [_short(key, repo) for key in _through(child.after, skipped) if key not in settled]
+            starts = not awaited and _is_due(move, child, is_on_its_way=name in on_their_way)
+            _hand_over(move, child, start=starts)
+            standing = _standing(child, awaited, starts=starts)
+        lines.append(Progress(name, child.title, *standing))
+    move.ticket.children = tuple(lines)
 
 
 def _name_problems(move: Move, problems: dict[str, str]) -> None:
@@ -109,27 +121,29 @@ def _through(after: tuple[str, ...], skipped: dict[str, tuple[str, ...]]) -> tup
     return tuple(found)
 
 
-def _advance_child(move: Move, child: Child, settled: set[str], problem: str | None) -> Progress:
-    repo = move.ticket.repo
-    line = Progress(_short(child.key, repo), child.title, "stuck", "")
-    if child.key in settled:
-        return replace(line, state="done", note="merged" if child.succeeded else "skipped: ticked or closed")
-    if problem:
-        return replace(line, note=problem)
-    awaited = [_short(key, repo) for key in child.after if key not in settled]
-    may_start = not awaited and child.adopted and not child.taken_up and child.status != "closed"
-    starts = may_start and move.first_time(once.child_started(child.key))
+def _is_due(move: Move, child: Child, *, is_on_its_way: bool) -> bool:
+    if not child.adopted or child.taken_up or child.status == "closed":
+        return False
+    # A child that ended stays so. One that was reopened or triaged since waits for its turn again, and refuses `/run`.
+    is_back = child.status != "finished" and not is_on_its_way
+    return move.first_time(once.child_started(child.key)) or is_back
+
+
+def _hand_over(move: Move, child: Child, *, start: bool) -> None:
     claims = child.master is None and child.open and move.first_time(once.child_claimed(child.key))
-    if starts or claims:
-        move.send(Assign(int(child.key.rpartition("#")[2]), move.ticket.brief.requester, start=starts))
+    if start or claims:
+        move.send(Assign(int(child.key.rpartition("#")[2]), move.ticket.brief.requester, start))
+
+
+def _standing(child: Child, awaited: list[str], *, starts: bool) -> Standing:
     if child.taken_up or (child.status in ("finished", "closed") and not starts and not awaited):
         is_stuck = child.status in ("blocked", "failed", "watching", "finished", "closed")
-        return replace(line, state="stuck" if is_stuck else "active", note=child.reason)
+        return "stuck" if is_stuck else "active", child.reason
     notes = [f"after {', '.join(awaited)}"] if awaited else []
     notes += [] if child.adopted else ["a stranger's issue: waiting for a maintainer's `/run` on it"]
     if notes:
-        return replace(line, state="held" if awaited else "stuck", note="; ".join(notes))
-    return replace(line, state="active", note="starting")
+        return "held" if awaited else "stuck", "; ".join(notes)
+    return "active", STARTING
 
 
 def _sum_up(move: Move) -> None:

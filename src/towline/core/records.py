@@ -10,6 +10,7 @@ from towline.core.steps import Cause
 
 CiState = Literal["green", "absent", "pending", "red"]
 """`absent`: nothing failed or is awaited, but nothing really ran either."""
+ChildState = Literal["done", "active", "held", "stuck"]
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ class Progress:
 
     name: str
     title: str
-    state: Literal["done", "active", "held", "stuck"]
+    state: ChildState
     note: str
 
 
