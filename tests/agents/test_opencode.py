@@ -6,6 +6,7 @@ import pytest
 
 from tests.agents.bench import SCREENSHOT, processes_with
 from tests.parts import need
+from towline.agents.opencode.api import Api
 from towline.agents.protocol import FinalText, ProviderOutage, Questions
 from towline.core.reports import Access
 from towline.errors import BadSetup, Problem
@@ -74,6 +75,27 @@ async def test_an_outage_is_reported_after_one_retry_and_the_same_message_then_r
     assert len(bench.model.requests) == 2
     bench.model.script = steps("Done.")
     assert await bench.run() == FinalText("Done.")
+
+
+async def test_lost_replies_make_one_session_that_is_given_its_task_once(bench, monkeypatch):
+    call, losses = Api.call, ["/prompt", "/wait"]
+
+    async def losing_replies(api, method, path, *body, **query):
+        reply = await call(api, method, path, *body, **query)
+        if losses and path.endswith(losses[0]):
+            raise Problem(f"no reply to {losses.pop(0)}")
+        return reply
+
+    monkeypatch.setattr(Api, "call", losing_replies)
+    # Each attempt has a message of its own, and a restart repeats the last one.
+    for message in ("first", "second"):
+        with pytest.raises(Problem, match="no reply"):
+            await bench.run(message=message)
+    calls = len(bench.model.requests)
+    assert await bench.run(message="second") == FinalText("Done.")
+    assert (losses, len(bench.model.requests)) == ([], calls)
+    assert len({said.headers["x-session-id"] for said in bench.model.requests}) == 1
+    assert sum("Fix the widget" in text for text in bench.model.requests[-1].texts("user")) == 1
 
 
 async def test_a_running_command_is_not_silence_but_a_model_that_never_answers_is(bench):

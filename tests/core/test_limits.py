@@ -55,6 +55,15 @@ def test_an_interrupted_run_carries_on_in_its_session():
     assert (case.step, case.ticket.attempts) == (coding().step, 0)
 
 
+def test_a_failed_attempt_goes_on_in_its_session_and_the_last_one_is_followed_by_nothing():
+    case = coding()
+    step = case.step
+    assert case.end(BROKE).wait(1).step == case.end(BROKE).wait(2).step == step
+    failed = case.end(BROKE).ticket
+    assert case.wait(10**6).look().ticket.serial == failed.serial
+    assert (failed.status, failed.round, failed.publication) == ("failed", 1, None)
+
+
 def test_a_refused_push_is_told_once_and_keeps_the_commit_for_a_retry():
     case = verifying().end(PROOF, Refused("The token may not change workflows"))
     assert (case.state, case.said) == (("publish", "blocked"), ["The token may not change workflows"])
