@@ -54,6 +54,16 @@ async def test_in_public_an_edit_in_the_second_of_a_command_is_not_taken_for_an_
         assert is_older or edit.at >= command.created_at
 
 
+async def test_a_new_title_is_noticed_behind_references_that_the_token_cannot_see(world, forge):
+    number, guest = world.open_issue("guest"), world.clients["guest"]
+    await forge.issue(number)
+    guest.post("/user/repos", json={"name": "notes", "private": True})
+    for _ in range(world.page_size):
+        guest.post("/repos/guest/notes/issues", json={"title": "Note", "body": f"See {world.name}#{number}"})
+    world.call("guest", "PATCH", f"/issues/{number}", {"title": "Something else"})
+    assert [edit.by.login for edit in await forge.edits(number)] == ["guest"]
+
+
 async def test_a_team_that_may_push_is_named_and_its_members_count_once_listed(world, sign_in):
     maint = world.clients["maint"]
     team = maint.post("/orgs/acme/teams", json={"name": "pushers", "units_map": {"repo.code": "write"}}).json()["id"]

@@ -10,7 +10,7 @@ from functools import cached_property
 from httpx2 import URL
 
 from towline.core.facts import Edit, Issue
-from towline.errors import Refusal
+from towline.errors import Problem
 from towline.forge.downloads import download
 from towline.forge.gitea.base import GiteaBase
 from towline.forge.readers import one
@@ -89,7 +89,7 @@ class GiteaEdits(GiteaBase):
         if (await self._client.repository()).value.private:
             return True
         url = URL(f"{self._web_url}/{self._client.name}/issues/{number}/content-history/list?comment_id=0")
-        with suppress(Refusal, ValueError):
+        with suppress(Problem, ValueError):
             async with download(self._client, url, signed_in=False, may_visit=self._is_own_host) as reply:
                 return reply.is_success and HISTORY(await reply.aread()) < at
         return False
