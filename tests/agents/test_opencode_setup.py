@@ -84,8 +84,9 @@ async def test_a_failed_fetch_says_what_npm_said(bench, monkeypatch):
         await install_opencode(bench.folder / "tools")
 
 
-async def test_a_wrong_model_is_told_apart_from_a_missing_login(bench):
+async def test_a_wrong_model_is_told_apart_from_a_missing_login(bench, monkeypatch):
     need("opencode")
+    monkeypatch.setattr(Operator, "forget", lambda _: None)  # Reading the catalogue again takes seconds.
     bench.as_new_operator(OPENCODE_CONFIG_CONTENT=json.dumps(bench.model.opencode_config(catalogue=True)))
     assert (await bench.check()).endswith(", scripted/text")
     for model, message in {
