@@ -5,6 +5,7 @@
 An input that raises, breaks a rule below or takes over 10 s is saved in the working directory.
 """
 
+import re
 import sys
 from contextlib import suppress
 
@@ -70,7 +71,9 @@ def tasks(text: str) -> None:
         keys = [task.key for task in read_tasks(text, REPO)]
         assert tick(text, REPO, []) == text
         after = read_tasks(tick(text, REPO, keys), REPO)
-        assert [task.key for task in after if task.ticked] == keys, "ticking keeps the tasks and ticks them all"
+        assert [task.key for task in after] == keys, "ticking keeps the tasks"
+        may_lack_a_box = re.search(r"\d[.)]\s+[^\s\[]", text)
+        assert may_lack_a_box or all(task.ticked for task in after), "ticking ticks every box"
 
 
 def blocks(text: str) -> None:

@@ -66,6 +66,11 @@ def test_an_issue_listed_twice_is_one_task():
     assert read_tasks("1. [x] #1\n2. [ ] #1 after #2", REPO) == (Task(key(1), False, (key(2),)),)
 
 
+def test_tick_leaves_a_task_that_has_no_box_as_it_is():
+    body = "1. #1 accept int[] too"
+    assert (order(body), tick(body, REPO, [key(1)])) == ({1: []}, body)
+
+
 def test_tick_changes_only_those_boxes():
     body = "Plan [ ]\r\n\r\n- [{}] #1 [ ]\r\n- [ ] #11 after #1\r\n\r\n```\r\n- [ ] #1\r\n```"
     assert tick(body.format(" "), REPO, [key(1).upper()]) == body.format("x")

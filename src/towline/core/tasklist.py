@@ -55,8 +55,8 @@ def _task(item: str, repo: str, *, numbered: bool) -> Task | None:
     return Task(child, bool(box and box[1]), tuple(after)) if child else None
 
 
-def _items(body: str, repo: str) -> Iterator[tuple[int, Task]]:
-    """Each task with the number of its line."""
+def _items(body: str, repo: str) -> Iterator[tuple[int | None, Task]]:
+    """Each task with the number of the line that holds its box, if it has one."""
     if len(body) > MAX_BODY_CHARS:
         raise Refusal(f"The issue's text is over {MAX_BODY_CHARS:,} characters. Shorten it, or split the batch.")
     tokens = block_tokens(plain_lines(body))
@@ -75,7 +75,8 @@ def _items(body: str, repo: str) -> Iterator[tuple[int, Task]]:
             if not is_item or not (task := _task(token.content, repo, numbered=chains[-1] is not None)):
                 continue
             earlier = tuple(key for key in chains[-1] or () if key != task.key)
-            yield token.map[0], Task(task.key, task.ticked, earlier + task.after)
+            box_line = token.map[0] if _BOX.match(token.content) else None
+            yield box_line, Task(task.key, task.ticked, earlier + task.after)
             if chains[-1] is not None:
                 # A task that is done holds nothing up, so the next also waits for the last open one.
                 chains[-1] = (*earlier[:1], task.key) if task.ticked else (task.key,)
@@ -101,6 +102,6 @@ def tick(body: str, repo: str, keys: Iterable[str]) -> str:
     wanted = {key.lower() for key in keys}
     lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", body)
     for number, task in _items(body, repo):
-        if task.key in wanted and not task.ticked:
+        if number is not None and task.key in wanted and not task.ticked:
             lines[number] = _BOX.sub("[x]", lines[number], count=1)
     return "".join(lines)
