@@ -43,3 +43,19 @@ async def test_a_failing_ticket_holds_up_no_other_and_a_new_request_tries_it_at_
     broken.clear()
     await looks.now(SITE, 1)
     assert looks.errors == {}
+
+
+async def test_waiting_for_a_run_to_begin_asks_for_none_and_one_that_began_earlier_does_not_count():
+    runs, go_on = [], asyncio.Event()
+
+    async def job(site, number):
+        runs.append(number)
+        await go_on.wait()
+
+    looks = Coalescer(job, asyncio.create_task)
+    waiting = asyncio.create_task(looks.begins_within(SITE, 1, 60))
+    looks.want(SITE, 1)
+    assert await waiting
+    assert not await looks.begins_within(SITE, 1, 0.01)
+    go_on.set()
+    assert runs == [1]

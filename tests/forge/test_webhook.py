@@ -10,6 +10,7 @@ from tests.forge.scripted import API, SHA, START, comment, issue, pull
 from towline.forge.rest import says_it_closes, timestamp
 from towline.forge.webhook import Delivery, is_authentic, read
 
+SENT = {"sender": {"id": 5, "login": "maint"}}
 SIGNATURE = "sha256=" + hmac.new(b"secret", b"body", "sha256").hexdigest()
 
 
@@ -35,8 +36,10 @@ def test_only_the_right_signature_of_the_same_body_is_authentic():
             {"commits": (SHA,), "numbers": (2,)},
         ),
         ("workflow_run", {"workflow_run": {"head_sha": SHA, "pull_requests": [None]}}, {"commits": (SHA,)}),
-        ("push", {"ref": "refs/heads/towline/issue-1"}, {"branch": "towline/issue-1"}),
-        ("push", {"ref": "refs/tags/v1"}, {}),
+        ("push", {"ref": "refs/heads/towline/issue-1"}, {}),
+        ("issues", {"action": "labeled", "issue": {"number": 1}, **SENT}, {"numbers": (1,), "changed_by": 5}),
+        ("issues", {"action": "opened", "issue": {"number": 1}, **SENT}, {"numbers": (1,)}),
+        ("issue_comment", {"action": "created", "issue": {"number": 1}, **SENT}, {"numbers": (1,)}),
         ("pull_request_review", {"pull_request": {"number": 2}}, {"numbers": (2,)}),
         (
             "sub_issues",

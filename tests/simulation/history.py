@@ -14,7 +14,7 @@ from towline.core.decide import decide
 from towline.core.policy import Policy
 from towline.core.ticket import Ticket
 from towline.core.utterances import discussion
-from towline.store.codec import EFFECT, OUTCOME, TICKET
+from towline.store.codec import EFFECT, TICKET
 
 MOST_MOVES = 150
 """With nobody acting and no time passing, Towline must come to rest within this many."""
@@ -217,7 +217,7 @@ class History:
             self.oracle.run_ended(job.run, usd, cut_short_by_outage=isinstance(job.outcome, events.Delay))
         if isinstance(job.step, steps.PostReview) and job.outcome == events.Done():
             self.oracle.reviewed_commits.add(job.step.commit)
-        self.apply(events.Ended(job.serial, self._stored(OUTCOME, job.outcome), usd))
+        self.apply(events.Ended(job.serial, job.outcome, usd))
         self.reported.append(events.Ended(job.serial, job.outcome))
 
     def _stored(self, codec, value):

@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -40,10 +41,12 @@ def test_the_first_format_still_opens_and_its_work_goes_on(connect, url):
             assert (ticket.phase, ticket.status) == (row["phase"], row["status"])
             assert keeps(json.loads(TICKET.dump_json(ticket)), json.loads(row["state"]))
         for row in sample.rows_of("effect"):
-            pending = outbox.get(connection, row["id"], row["dispatch"])
+            if (dispatch := row["dispatch"]) is None:
+                outbox.claim(connection, SimpleNamespace(**row), "host", dispatch := "new")
+            pending = outbox.get(connection, row["id"], dispatch)
             assert keeps(json.loads(EFFECT.dump_json(pending.effect)), json.loads(row["payload"]))
             if isinstance(pending.effect, ActiveStep) and tickets.get(connection, row["key"]).is_doing(row["serial"]):
-                ended = committing.end(connection, pending, row["dispatch"], Mishap("No luck"), Policy(Settings()))
+                ended = committing.end(connection, pending, dispatch, Mishap("No luck"), Policy(Settings()))
                 assert "No luck" in ended.decision.ticket.reason
 
 

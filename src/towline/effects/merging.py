@@ -9,8 +9,8 @@ from towline.core.steps import Conclude, Diagnose, Merge, Rerun
 from towline.effects import wiki
 from towline.effects.context import Context
 from towline.effects.ensuring import ensure_comment
-from towline.effects.overlapping import side_by_side
 from towline.errors import Refusal
+from towline.overlapping import side_by_side
 from towline.text.secrets import scrub
 from towline.text.shorten import excerpt
 

@@ -12,8 +12,8 @@ from towline.core.facts import GHOST, BranchRules, Check, Comment, Edit, Label, 
 from towline.core.ticket import Ticket
 from towline.core.utterances import utterances
 from towline.effects.children import with_batch
-from towline.effects.overlapping import side_by_side
 from towline.effects.site import Site
+from towline.overlapping import side_by_side
 from towline.store import posts
 from towline.text import markers
 from towline.text.secrets import scrub
@@ -34,8 +34,10 @@ async def read_pull(site: Site, number: int, commit: str | None) -> PullFacts:
     return PullFacts(pull, tuple(reviews), tuple(found), commit)
 
 
-async def observe(site: Site, ticket: Ticket) -> Observed:
-    recorded = await site.database.read(posts.of_ticket, ticket.key)
+async def observe(site: Site, ticket: Ticket, recorded: dict[str, str] | None = None) -> Observed:
+    """`recorded` is the ticket's posts, for a caller that has just read them."""
+    if recorded is None:
+        recorded = await site.database.read(posts.of_ticket, ticket.key)
     # What the last look needed in a second round trip goes out with the first. The forge remembers permissions.
     regulars = (person for person in (ticket.brief.author, ticket.brief.requester) if person)
     seen, labellers, _ = await side_by_side(
@@ -59,6 +61,15 @@ async def observe(site: Site, ticket: Ticket) -> Observed:
 async def read_talk(site: Site, ticket: Ticket) -> Observed:
     """What has been said, and by whom. It is enough for a prompt, and not for a decision."""
     return await _with_permissions(site, ticket, await _read(site, ticket, with_ci=False))
+
+
+async def read_labels(site: Site, ticket: Ticket) -> tuple[Label, ...]:
+    """The issue's labels, and who applied those for which it matters."""
+    issue, recorded = await side_by_side(
+        site.forge.issue(ticket.number), site.database.read(posts.of_ticket, ticket.key)
+    )
+    seen = await _with_labellers(site, ticket, Observed(issue), recorded, {})
+    return (await _with_permissions(site, ticket, seen)).issue.labels
 
 
 async def _read(site: Site, ticket: Ticket, *, with_ci: bool = True) -> Observed:

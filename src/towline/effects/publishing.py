@@ -12,8 +12,8 @@ from towline.core.verifying import lacks_demonstration
 from towline.effects import wiki
 from towline.effects.context import Context
 from towline.effects.ensuring import ensure_comment
-from towline.effects.overlapping import side_by_side
 from towline.errors import Outage, Problem
+from towline.overlapping import side_by_side
 from towline.text import markers
 
 BLOCK, TITLE = "description", "title"
@@ -51,6 +51,9 @@ async def _existing(context: Context) -> Pull | None:
     forge, ticket = context.site.forge, context.ticket
     if ticket.publication or ticket.brief.is_pull:
         return await forge.pull(ticket.publication.pull if ticket.publication else ticket.number)
+    # With no branch there is none. One that appears meanwhile fails the opening, and is found at the next attempt.
+    if f"refs/heads/{ticket.work.branch}" not in await context.mirror.refs() and await context.recall(BLOCK) is None:
+        return None
     return next((pull for pull in await forge.pulls_from(ticket.work.branch) if pull.state == "open"), None)
 
 

@@ -12,9 +12,9 @@ from towline.core.reports import TriageReport
 from towline.core.starting import ADDENDUM
 from towline.effects.context import Context
 from towline.effects.ensuring import ensure_comment
-from towline.effects.observing import observe
-from towline.effects.overlapping import side_by_side
+from towline.effects.observing import read_labels
 from towline.effects.showing import put_labels, take_off_label
+from towline.overlapping import side_by_side
 from towline.store import repositories
 from towline.text import markers
 from towline.text.secrets import scrub
@@ -62,7 +62,7 @@ async def post_triage(context: Context, report: TriageReport) -> Done:
 
 
 async def _label(context: Context, kind: str | None, areas: list[str]) -> None:
-    applied = (await observe(context.site, context.ticket)).issue.labels
+    applied = await read_labels(context.site, context.ticket)
     present = {label.name for label in applied}
     kinds = {name for name in present if name.startswith("kind/")} - {MASTER}
     wanted = {f"area/{area}" for area in areas}

@@ -29,9 +29,13 @@ def choose(connection: Connection, host: str, repos: Collection[str], slots: int
     return chosen
 
 
-def admit(connection: Connection, host: str, repos: Collection[str], slots: int, enqueue: Enqueue) -> bool:
-    chosen = choose(connection, host, repos, slots)
-    for row in chosen:
+def admit(
+    connection: Connection, host: str, repos: Collection[str], slots: int, enqueue: Enqueue
+) -> list[tuple[str, str]]:
+    """Gives the id of each admitted effect, with that of its dispatch."""
+    admitted = []
+    for row in choose(connection, host, repos, slots):
         outbox.claim(connection, row, host, dispatch := uuid4().hex)
         enqueue(connection, row.id, dispatch)
-    return bool(chosen)
+        admitted.append((row.id, dispatch))
+    return admitted

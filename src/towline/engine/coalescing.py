@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
+from weakref import WeakValueDictionary
 
 import structlog
 
@@ -30,6 +31,7 @@ class Coalescer:
         self._asked: dict[str, list[asyncio.Future[None]]] = {}
         self._active: dict[str, asyncio.Event] = {}
         self._running: set[str] = set()
+        self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self.errors: dict[str, str] = {}
 
     def is_idle(self, key: str | None = None) -> bool:
@@ -56,6 +58,13 @@ class Coalescer:
         self.want(site, number)
         self._asked[site.key(number)].append(waiter := asyncio.get_running_loop().create_future())
         await waiter
+
+    async def begins_within(self, site: Site, number: int, seconds: float) -> bool:
+        """Asks for nothing: whether a run that somebody else asks for begins in that time."""
+        began = self._awaited.setdefault(site.key(number), asyncio.Event())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(began.wait(), seconds)
+        return began.is_set()
 
     async def _serve(self, site: Site, number: int, key: str) -> None:
         failures = 0
@@ -84,6 +93,8 @@ class Coalescer:
             waiters = self._asked.pop(key)
             self._active[key].clear()
             self._running.add(key)
+            if began := self._awaited.pop(key, None):
+                began.set()
             try:
                 await self._job(site, number)
             except Exception as caught:

@@ -1,9 +1,9 @@
-"""The one module that knows DBOS. It runs effects at least once; the `effect` table says which there are."""
+"""The one module that knows DBOS. It keeps a workflow for each dispatched effect, until that has been reported."""
 
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
@@ -14,15 +14,17 @@ from towline.store.database import KEEP_IN_TOUCH, Database
 # DBOS strands unfinished workflows when either changes. A workflow of a new shape gets a new name, beside this one.
 VERSION = "1"
 WORKFLOW = "effect_v1"
-SAFETY_POLL_SECONDS = 2.0
+POLL_SECONDS = 2.0
 
-Perform = Callable[[str, str], Awaitable[str]]
-Report = Callable[[str, str, str], Awaitable[None]]
+
+def _queue_of(host: str) -> str:
+    return f"host-{host}"
 
 
 class Durable:
-    def __init__(self, database: Database, host: str, perform: Perform, report: Report) -> None:
-        self._queue = f"host-{host}"
+    def __init__(self, database: Database, host: str, see_through: Callable[[str, str], Awaitable[None]]) -> None:
+        """The process that admits an effect begins it at once, so mostly the workflow finds it under way or done."""
+        self._queue = _queue_of(host)
         # Such variables can make DBOS call its makers' services.
         for name in [name for name in os.environ if name.startswith("DBOS_")]:
             del os.environ[name]
@@ -44,17 +46,10 @@ class Durable:
             }
         )
 
-        @DBOS.step(name="perform")
-        async def perform_step(effect_id: str, dispatch: str) -> str:
-            return await perform(effect_id, dispatch)
-
-        @DBOS.step(name="report")
-        async def report_step(effect_id: str, dispatch: str, outcome: str) -> None:
-            await report(effect_id, dispatch, outcome)
-
+        # It needs no steps: the `effect` table already says whether the outcome has been applied.
         @DBOS.workflow(name=WORKFLOW)
         async def effect(effect_id: str, dispatch: str) -> None:
-            await report_step(effect_id, dispatch, await perform_step(effect_id, dispatch))
+            await see_through(effect_id, dispatch)
 
         DBOS.listen_queues([self._queue])
         self._client = DBOSClient(system_database_url=database.url, serializer=serializer, lazy=True)
@@ -62,7 +57,7 @@ class Durable:
     async def launch(self) -> None:
         """Takes up the effects that were running when this host last stopped. They run on the calling loop."""
         DBOS.launch()
-        await asyncio.to_thread(DBOS.register_queue, self._queue, polling_interval_sec=SAFETY_POLL_SECONDS)
+        await asyncio.to_thread(DBOS.register_queue, self._queue, polling_interval_sec=POLL_SECONDS)
 
     def enqueue(self, connection: Connection, effect_id: str, dispatch: str) -> None:
         self._client.enqueue_in_transaction(
@@ -72,18 +67,15 @@ class Durable:
             dispatch,
         )
 
-    def wake(self) -> None:
-        DBOS.wake_queue(self._queue)
-
-    async def unfinished(self, dispatches: Collection[str]) -> set[str]:
+    async def unfinished(self, host: str) -> list[str]:
         found = await DBOS.list_workflows_async(
-            workflow_ids=list(dispatches), status=["ENQUEUED", "PENDING"], load_input=False, load_output=False
+            queue_name=_queue_of(host), status=["ENQUEUED", "PENDING"], load_input=False, load_output=False
         )
-        return {workflow.workflow_id for workflow in found}
+        return [workflow.workflow_id for workflow in found]
 
-    async def cancel(self, dispatches: list[str]) -> None:
+    async def abandon(self, host: str) -> None:
         """A dead host's workflows would otherwise count as unfinished, and never be pruned."""
-        if dispatches:
+        if dispatches := await self.unfinished(host):
             await DBOS.cancel_workflows_async(dispatches)
 
     async def prune(self, before: float) -> None:
@@ -96,7 +88,7 @@ class Durable:
             await DBOS.delete_workflows_async([workflow.workflow_id for workflow in old])
 
     def close(self) -> None:
-        # A workflow that is between two steps fails loudly now, though the next start carries it on.
+        # A workflow that is just ending fails loudly now, though the next start carries it on.
         logging.getLogger("dbos").disabled = True
         self._client.destroy()
         DBOS.destroy(destroy_registry=True)

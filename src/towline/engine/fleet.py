@@ -9,6 +9,7 @@ import structlog
 from sqlalchemy import Row
 
 from towline.engine import committing
+from towline.engine.deliveries import deliver
 from towline.engine.lease import RENEWALS
 from towline.engine.patience import explain
 from towline.errors import Outage, Refusal
@@ -48,7 +49,7 @@ class Fleet:
         engine = self._engine
         for number in await engine.database.write(hosts.stranded, site.name):
             try:
-                await engine.commit(site, committing.adopt, site.name, number, site.policy)
+                await engine.transact(committing.adopt, site.name, number, site.policy)
                 engine.looks.want(site, number)
             except Outage:
                 raise
@@ -77,9 +78,9 @@ class Fleet:
             await asyncio.sleep(engine.lease.seconds / RENEWALS)
 
     async def _retire(self, member: Row[Any]) -> None:
-        if (dispatches := await self._engine.database.write(hosts.retire, member)) is not None:
+        if await self._engine.database.write(hosts.retire, member):
             log.warning("a host is gone, and its tickets will continue elsewhere", host=member.id, name=member.name)
-            await self._engine.durable.cancel(dispatches)
+            await self._engine.durable.abandon(member.id)
 
     async def _catch_up(self) -> None:
         """Does whatever a lost signal or a dead host left undone."""
@@ -114,7 +115,7 @@ class Fleet:
                 engine.poller.note_delivery(site)
                 if signal.numbers or signal.commits:
                     engine.poller.hurry(site)
-                    await engine.deliver(Delivery(site.name, signal.hook, signal.numbers, signal.commits))
+                    await deliver(engine, Delivery(site.name, signal.hook, signal.numbers, signal.commits))
 
     async def _hear_of(self, key: str, *, is_news: bool) -> None:
         with suppress(Refusal):

@@ -31,7 +31,7 @@ async def worth_a_look(
     asked = {number for number, person in requests if policy.trusts(people[person])}
     asked |= {issue.number for issue in activity.issues if _may_start_by_itself(issue, policy)}
     moved = {*numbers, *(issue.number for issue in activity.issues), *(comment.number for comment in comments)}
-    return await site.database.read(_tickets_for, site.name, moved, asked, commits)
+    return await site.database.read(_tickets_for, site.name, moved, asked, commits) if moved or commits else set()
 
 
 def _requests(

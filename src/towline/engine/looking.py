@@ -27,12 +27,12 @@ async def look(engine: "Engine", site: Site, number: int, horizon: float | None 
 
 async def _look(engine: "Engine", site: Site, number: int, horizon: float | None) -> None:
     key = site.key(number)
-    wanted_at = await site.database.read(repositories.look_wanted_at, key)
-    ticket = await site.database.read(tickets.get, key) or Ticket(site.name, number, born=0)
-    status_comment = await site.database.read(posts.get, key, status_key(ticket))
+    wanted_at, known, recorded = await site.database.read(_what_is_stored, key)
+    ticket = known or Ticket(site.name, number, born=0)
+    status_comment = recorded.get(status_key(ticket))
     event: Observed | Vanished | None = None
     try:
-        event = None if ticket.status == "closed" else replace(await observe(site, ticket), horizon=horizon)
+        event = None if ticket.status == "closed" else replace(await observe(site, ticket, recorded), horizon=horizon)
     except Gone as gone:
         event = await _vanished(site, number, gone)
     if isinstance(event, Observed) and (owner := await _owner_of_pull(site, event)):
@@ -46,7 +46,11 @@ async def _look(engine: "Engine", site: Site, number: int, horizon: float | None
         repositories.looked(connection, key, wanted_at)
         return committing.commit(connection, site.name, number, event, site.policy) if event else None
 
-    await engine.commit(site, settle)
+    await engine.transact(settle)
+
+
+def _what_is_stored(connection: Connection, key: str) -> tuple[float | None, Ticket | None, dict[str, str]]:
+    return repositories.look_wanted_at(connection, key), tickets.get(connection, key), posts.of_ticket(connection, key)
 
 
 async def _vanished(site: Site, number: int, gone: Gone) -> Vanished:

@@ -12,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import structlog
 from sqlalchemy import Connection
 
-from towline.core.events import Event, Tick
+from towline.core.events import Event
 from towline.core.move import Decision
 from towline.core.stances import Stopping
 from towline.core.ticket import Ticket
@@ -26,14 +26,13 @@ from towline.engine.committing import Committed
 from towline.engine.durable import Durable
 from towline.engine.fleet import Fleet
 from towline.engine.health import Health
-from towline.engine.intake import worth_a_look
 from towline.engine.lease import Lease
 from towline.engine.looking import look
 from towline.engine.patience import explain
 from towline.engine.performing import Performer
 from towline.engine.polling import Poller
-from towline.forge.protocol import Activity, Gone
-from towline.forge.webhook import Delivery
+from towline.engine.timers import Timers
+from towline.forge.protocol import Gone
 from towline.home import Home
 from towline.store import hosts, outbox, repositories, signals, tickets
 from towline.store.database import Database, Unreachable
@@ -44,7 +43,6 @@ T = TypeVar("T")
 STATUS_LAG = 2.0
 """Most states last less than this, and so cost no edit of the status comment."""
 LONG_WAIT = 3600.0
-MOST_NAMED = 50
 REPEAT_WARNINGS = 300.0
 STOP_PATIENCE = 10.0
 log = structlog.get_logger()
@@ -65,13 +63,13 @@ class Engine:
         self.shows = Coalescer(self._show, self.spawn, lag=STATUS_LAG)
         self.poller = Poller(self, poll)
         self.performer = Performer(self)
-        self.durable = Durable(database, host, self.performer.perform, self.performer.report)
+        self.durable = Durable(database, host, self.performer.see_through)
+        self.timers = Timers(self)
         self.listeners: set[Callable[[Ticket], None]] = set()
         """Called after each change that people would see, whichever host made it."""
         self.started = asyncio.Event()
         self.stopping = False
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._timers_changed = asyncio.Event()
 
     async def start(self, sites: list[Site], *, will_poll: bool = False) -> None:
         await self.durable.launch()
@@ -79,7 +77,7 @@ class Engine:
         for site in sites:
             await self.add(site, will_poll=will_poll)
         self.started.set()
-        self.keep_running(self._run_timers)
+        self.keep_running(self.timers.run)
 
     async def add(self, site: Site, *, will_poll: bool = False) -> None:
         """Takes up whatever was under way in the repository, and whatever happened there meanwhile."""
@@ -139,21 +137,10 @@ class Engine:
         self.spawn(persist())
 
     async def apply(self, site: Site, number: int, event: Event) -> Decision:
-        committed = await self.commit(site, committing.commit, site.name, number, event, site.policy)
-        assert committed
-        return committed.decision
+        return (await self.transact(committing.commit, site.name, number, event, site.policy)).decision
 
     async def look_now(self, site: Site, number: int) -> None:
         await self.looks.now(site, number)
-
-    async def commit(
-        self,
-        site: Site,
-        change: Callable[Concatenate[Connection, P], Committed | None],
-        *args: P.args,
-        **kwargs: P.kwargs,
-    ) -> Committed | None:
-        return await self.transact(change, *args, **kwargs)
 
     async def transact(self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Effects are admitted in the transaction that decides them or frees their slot."""
@@ -183,11 +170,11 @@ class Engine:
         if signal.work or signal.ticket:
             signals.send(connection, signal)
 
-    def _follow(self, committed: Committed | None, admitted: bool) -> None:
+    def _follow(self, committed: Committed | None, admitted: list[tuple[str, str]]) -> None:
         if self.stopping:
             return
-        if admitted:
-            self.durable.wake()
+        for effect_id, dispatch in admitted:
+            self.performer.start(effect_id, dispatch)
         if not committed:
             return
         before, ticket = committed.before, committed.decision.ticket
@@ -208,8 +195,7 @@ class Engine:
         """What every host does about a change, whichever made it."""
         if isinstance(ticket.stance, Stopping):
             self.performer.interrupt(ticket.key, ticket.stance.effect)
-        if ticket.wake_at is not None:
-            self._timers_changed.set()
+        self.timers.note(ticket.wake_at)
         if is_news:
             self.poller.stale = True
             for listener in list(self.listeners):
@@ -218,23 +204,6 @@ class Engine:
                 except Exception as error:
                     log.warning("a listener failed", cause=explain(error))
 
-    async def deliver(self, delivery: Delivery) -> None:
-        """A webhook says where to look, sooner than the next poll would."""
-        sites = [site for site in self.sites.values() if site.repository.id == delivery.repo_id]
-        if self.database.is_shared and not any(site.name in self.poller.polled for site in sites):
-            named = ((), ()) if sites else (delivery.numbers[:MOST_NAMED], delivery.commits[:MOST_NAMED])
-            signal = Signal(self.host, hook=delivery.repo_id, numbers=named[0], commits=named[1])
-            await self.database.write(signals.send, signal)
-        for site in sites:
-            self.poller.note_delivery(site)
-            activity = delivery.activity or Activity((), (), 0)
-            if any(site.policy.own_key(comment.author, comment.body) for comment in activity.comments):
-                continue
-            if site.name in self.poller.paused:
-                activity = Activity((), (), 0)
-            for number in await worth_a_look(site, activity, delivery.numbers, delivery.commits):
-                self.looks.want(site, number)
-
     async def _show(self, site: Site, number: int) -> None:
         async with self.lease.holding(f"show {site.key(number)}"):
             ticket, changes = await self.database.read(tickets.to_show, site.key(number))
@@ -242,22 +211,6 @@ class Engine:
                 with suppress(Gone):
                     await show(Context(site, ticket, 0, self))
                 await self.database.write(tickets.mark_shown, ticket.key, changes)
-
-    async def _run_timers(self) -> None:
-        while True:
-            self._timers_changed.clear()
-            horizon = time.time() + 5
-            for row in await self.database.read(tickets.timers, self.host, list(self.sites), horizon):
-                if row.wake_at > time.time():
-                    horizon = min(horizon, row.wake_at)
-                elif site := self.sites.get(row.repo):
-                    try:
-                        await self.apply(site, row.number, Tick())
-                    except Exception as error:
-                        log.warning("timer failed", ticket=site.key(row.number), cause=explain(error))
-            with suppress(TimeoutError):
-                async with asyncio.timeout(horizon - time.time()):
-                    await self._timers_changed.wait()
 
     async def drain(self, key: str | None = None) -> None:
         """Waits until nothing is running or about to, for one ticket or for all."""

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 import structlog
 from sqlalchemy import Connection
@@ -27,14 +27,14 @@ from towline.engine.patience import back_off, explain, through_outages
 from towline.errors import Outage, Refusal
 from towline.forge.protocol import Gone
 from towline.store import outbox, tickets
-from towline.store.codec import OUTCOME
 from towline.store.outbox import Pending
 
 if TYPE_CHECKING:
     from towline.engine.loop import Engine
 
-NOTHING = ""
 LONGEST_PROVIDER_WAIT = 900.0
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 DISK_RECHECK_SECONDS = 30.0
 log = structlog.get_logger()
 
@@ -42,7 +42,9 @@ log = structlog.get_logger()
 class Performer:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
-        self._interruptible: dict[tuple[str, int], asyncio.Task[object]] = {}
+        self.under_way: dict[str, asyncio.Task[None]] = {}
+        """By dispatch."""
+        self._interruptible: dict[tuple[str, int], asyncio.Timeout] = {}
         self._outages: dict[object, tuple[float, int, str]] = {}
         """For each agent whose provider is down: until when it rests, how often in a row, and why."""
 
@@ -51,74 +53,69 @@ class Performer:
         return {key for key, _ in self._interruptible}
 
     def interrupt(self, key: str, serial: int) -> None:
-        if task := self._interruptible.pop((key, serial), None):
-            task.cancel()
+        if interruption := self._interruptible.pop((key, serial), None):
+            interruption.reschedule(0)
 
-    async def perform(self, effect_id: str, dispatch: str) -> str:
-        return await self._see_through(dispatch, partial(self._perform, effect_id, dispatch))
+    def start(self, effect_id: str, dispatch: str) -> asyncio.Task[None]:
+        if dispatch not in self.under_way:
+            self.under_way[dispatch] = task = self._engine.spawn(self._run(effect_id, dispatch))
+            task.add_done_callback(lambda _: self.under_way.pop(dispatch))
+        return self.under_way[dispatch]
 
-    async def report(self, effect_id: str, dispatch: str, outcome: str) -> None:
-        if outcome != NOTHING:
-            await self._see_through(dispatch, partial(self._report, effect_id, dispatch, outcome))
-
-    async def _see_through(self, dispatch: str, work: Callable[[], Awaitable[str]]) -> str:
-        engine = self._engine
-        await engine.started.wait()
-        task = engine.spawn(self._persist(dispatch, work))
-        await asyncio.wait([task])
-        if engine.stopping:
+    async def see_through(self, effect_id: str, dispatch: str) -> None:
+        await asyncio.wait([self.start(effect_id, dispatch)])
+        if self._engine.stopping:
             # An effect that the shutdown cut short must stay unfinished, to be taken up at the next start.
             await asyncio.Future()
-        return OUTCOME.dump_json(Interrupted()).decode() if task.cancelled() else task.result()
 
-    async def _persist(self, dispatch: str, work: Callable[[], Awaitable[str]]) -> str:
+    async def _run(self, effect_id: str, dispatch: str) -> None:
+        engine = self._engine
+        await engine.started.wait()
+        try:
+            # What a shutdown made of a step is no outcome.
+            if (performed := await self._persist(self._perform, effect_id, dispatch)) and not engine.stopping:
+                await self._persist(self._report, dispatch, *performed)
+        except Exception as error:
+            await through_outages(partial(engine.transact, _set_aside, dispatch, explain(error)))
+
+    async def _persist(self, work: Callable[[*Ts], Awaitable[T]], *args: *Ts) -> T:
         """After a lapse of the lease the work begins again, as after a crash, if it is still this host's."""
 
-        async def attempt() -> str:
+        async def attempt() -> T:
             async with self._engine.lease.attending():
-                return await work()
+                return await work(*args)
 
-        try:
-            return await through_outages(attempt)
-        except Exception as error:
-            await through_outages(partial(self._engine.transact, _set_aside, dispatch, explain(error)))
-            return NOTHING
+        return await through_outages(attempt)
 
-    async def _find(self, effect_id: str, dispatch: str) -> tuple[Site, Pending] | None:
+    async def _perform(self, effect_id: str, dispatch: str) -> tuple[Site, Pending, Outcome] | None:
         engine = self._engine
         if (pending := await engine.database.read(outbox.get, effect_id, dispatch)) is None:
             return None
         if (site := engine.sites.get(pending.repo)) is None:
             await engine.transact(outbox.release, [dispatch])
             return None
-        return site, pending
+        return site, pending, await self._outcome(site, pending)
 
-    async def _perform(self, effect_id: str, dispatch: str) -> str:
-        found = await self._find(effect_id, dispatch)
-        return OUTCOME.dump_json(await self._outcome(*found)).decode() if found else NOTHING
-
-    async def _report(self, effect_id: str, dispatch: str, outcome: str) -> str:
-        if found := await self._find(effect_id, dispatch):
-            site, pending = found
-            if isinstance(pending.effect, ActiveStep):
-                ended = OUTCOME.validate_json(outcome)
-                await self._engine.commit(site, committing.end, pending, dispatch, ended, site.policy)
-            else:
-                await self._engine.transact(outbox.drop, effect_id)
-        return NOTHING
+    async def _report(self, dispatch: str, site: Site, pending: Pending, outcome: Outcome) -> None:
+        if isinstance(pending.effect, ActiveStep):
+            await self._engine.transact(committing.end, pending, dispatch, outcome, site.policy)
+        else:
+            await self._engine.transact(outbox.remove, pending.id, dispatch)
 
     async def _outcome(self, site: Site, pending: Pending) -> Outcome:
         effect, name = pending.effect, (site.key(pending.number), pending.serial)
         if not isinstance(effect, ActiveStep):
             return await self._run_errand(site, pending, effect)
-        if isinstance(effect, SlotStep) and (task := asyncio.current_task()):
-            self._interruptible[name] = task
+        interruption = asyncio.timeout(None)
         try:
-            return await self._run_step(site, pending, effect)
+            async with interruption:
+                if isinstance(effect, SlotStep):
+                    self._interruptible[name] = interruption
+                return await self._run_step(site, pending, effect)
         except LeaseLost:
             raise
         except Exception as error:
-            return self._setback(site, pending, error)
+            return Interrupted() if interruption.expired() else self._setback(site, pending, error)
         finally:
             self._interruptible.pop(name, None)
 
@@ -127,11 +124,15 @@ class Performer:
         assert ticket
         return Context(site, ticket, pending.serial, self._engine)
 
+    async def _begin(self, site: Site, pending: Pending, step: SlotStep) -> Context:
+        delay = self._delay(site, step)
+        begun = await through_outages(lambda: self._engine.transact(committing.begin, pending, delay, site.policy))
+        return Context(site, begun.decision.ticket, pending.serial, self._engine)
+
     async def _run_step(self, site: Site, pending: Pending, step: ActiveStep) -> Outcome:
-        if isinstance(step, SlotStep):
-            begin = partial(self._engine.commit, site, committing.begin, pending, self._delay(site, step), site.policy)
-            await through_outages(begin)
-        context = await self._context(site, pending)
+        context = await (
+            self._begin(site, pending, step) if isinstance(step, SlotStep) else self._context(site, pending)
+        )
         # A write that was cut short by a crash is finished even if a stop came meanwhile, so that it is recorded.
         stance = context.ticket.stance
         is_stopping_write = isinstance(stance, Stopping) and stance.effect == pending.serial

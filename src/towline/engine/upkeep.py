@@ -75,9 +75,10 @@ class Upkeep:
     async def _redispatch_the_lost(self) -> None:
         """An effect whose workflow ended without reporting would leave its ticket waiting for ever."""
         engine = self._engine
-        if not (before := {row.dispatch for row in await engine.database.read(outbox.dispatched, engine.host)}):
+        dispatched = {row.dispatch for row in await engine.database.read(outbox.dispatched, engine.host)}
+        if not (idle := dispatched - engine.performer.under_way.keys()):
             return
-        if over := before - await engine.durable.unfinished(before):
+        if over := idle.difference(await engine.durable.unfinished(engine.host), engine.performer.under_way):
             still = await engine.database.read(outbox.dispatched, engine.host)
             if lost := {row.dispatch: row.id for row in still if row.dispatch in over}:
                 log.warning("dispatching again", effects=list(lost.values()))

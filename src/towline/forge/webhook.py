@@ -27,8 +27,8 @@ class Delivery:
     """The issues and pull requests concerned."""
     commits: tuple[str, ...] = ()
     """Those whose CI moved."""
-    branch: str | None = None
-    """The one that was pushed."""
+    changed_by: int | None = None
+    """Whose act it was, if it brought no new words: a label, an edit, a push, a closing."""
     activity: Activity | None = None
     """The issue and the comment as the payload has them, for skipping what cannot matter. Its cursor is 0."""
 
@@ -55,7 +55,8 @@ class Build:
 class Envelope(Plain):
     repository: Named
     label: LabelRow | None = None
-    ref: str = ""
+    action: str = ""
+    sender: UserRow | None = None
     sha: str = ""
     issue: Numbered | None = None
     pull_request: Numbered | None = None
@@ -132,13 +133,13 @@ def read(event_name: str, body: bytes) -> Delivery | None:
     numbers = [
         row.number for row in subjects if not row.repository_url or row.repository_url.lower().endswith(f"/{repo}")
     ]
-    pushed = event == "push" and payload.ref.startswith("refs/heads/")
+    is_change = event == "pull_request" or (event == "issues" and payload.action != "opened")
     return Delivery(
         repo=repo,
         repo_id=payload.repository.id,
         numbers=tuple(dict.fromkeys(numbers)),
         commits=(payload.sha,) if event == "status" and payload.sha else tuple({build.head_sha for build in builds}),
-        branch=payload.ref.removeprefix("refs/heads/") if pushed else None,
+        changed_by=person(payload.sender).id if is_change else None,
         activity=_activity(body),
     )
 

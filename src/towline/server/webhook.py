@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
+from towline.engine import deliveries
 from towline.engine.loop import Engine
 from towline.engine.patience import explain
 from towline.forge import webhook
@@ -14,7 +15,7 @@ def routes(engine: Engine, secret: str | None) -> APIRouter:
 
     async def deliver(delivery: webhook.Delivery) -> None:
         try:
-            await engine.deliver(delivery)
+            await deliveries.deliver(engine, delivery)
         except Exception as error:
             # The next poll finds whatever this would have.
             engine.health.failed(delivery.repo, "scan", explain(error))

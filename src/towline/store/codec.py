@@ -1,15 +1,13 @@
-"""The stored form of tickets, effects and outcomes: JSON, with the class's name under `type` in a union."""
+"""The stored form of tickets and effects: JSON, with the class's name under `type` in a union."""
 
 from pydantic import TypeAdapter, ValidationError
 
 from towline.core.effects import Effect
-from towline.core.events import Outcome
 from towline.core.ticket import Ticket
 from towline.errors import Refusal
 
 TICKET = TypeAdapter(Ticket)
 EFFECT: TypeAdapter[Effect] = TypeAdapter(Effect)
-OUTCOME: TypeAdapter[Outcome] = TypeAdapter(Outcome)
 
 
 def parse_ticket(key: str, state: str) -> Ticket:

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import Connection, Executable, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, DBAPIError, OperationalError
 
 from towline.errors import BadSetup, Outage, Refusal
@@ -138,22 +140,17 @@ def _cause(error: BaseException | None) -> str:
 
 def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]], *, keep: bool = False) -> None:
     """Inserts the rows. Where one exists, its given columns are overwritten, unless `keep`."""
-    if not rows:
-        return
-    statement: Any
-    if connection.dialect.name == "sqlite":
-        from sqlalchemy.dialects import sqlite
+    if rows:
+        connection.execute(_upsert(connection.dialect.name, table, () if keep else tuple(rows[0])), rows)
 
-        statement = sqlite.insert(table)
-    else:
-        from sqlalchemy.dialects import postgresql
 
-        statement = postgresql.insert(table)
-    changes = {name: statement.excluded[name] for name in rows[0]}
-    keys = list(table.primary_key)
-    resolved = (
-        statement.on_conflict_do_nothing()
-        if keep
-        else statement.on_conflict_do_update(index_elements=keys, set_=changes)
+@cache
+def _upsert(dialect: str, table: Table, overwritten: tuple[str, ...]) -> Executable:
+    statement = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    changes = {name: statement.excluded[name] for name in overwritten}
+    resolved: Executable = (
+        statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
+        if changes
+        else statement.on_conflict_do_nothing()
     )
-    connection.execute(resolved, rows)
+    return resolved

@@ -35,15 +35,14 @@ def members(connection: Connection) -> list[Row[Any]]:
     return list(connection.execute(select(*columns).where(table.c.term.is_not(None))))
 
 
-def retire(connection: Connection, seen: Row[Any]) -> list[str] | None:
-    """Ends the term of a host that has not renewed it since it was `seen`, and gives the dispatches that it had."""
+def retire(connection: Connection, seen: Row[Any]) -> bool:
+    """Ends the term of a host, unless it has renewed it since it was `seen`."""
     silent = update(table).where(table.c.id == seen.id, table.c.term == seen.term, table.c.renewals == seen.renewals)
     if not connection.execute(silent.values(term=None)).rowcount:
-        return None
+        return False
     let_go(connection, seen.id)
-    dispatches = list(connection.scalars(select(effect.c.dispatch).where(effect.c.host == seen.id)))
     connection.execute(update(effect).where(effect.c.host == seen.id).values(host=None, dispatch=None))
-    return dispatches
+    return True
 
 
 def let_go(connection: Connection, host: str) -> None:

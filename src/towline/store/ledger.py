@@ -1,12 +1,25 @@
 """Each agent run and what it cost, written as the gateway counts it so that no crash loses any."""
 
-from sqlalchemy import Connection, case, func, select, update
+from sqlalchemy import Connection, bindparam, case, func, select, update
 
 from towline.core.budget import day_of, is_strangers_run
 from towline.core.events import DayUse
 from towline.core.ticket import Ticket
 from towline.store.database import upsert
 from towline.store.tables import run as table
+
+_COST = select(table.c.usd).where(table.c.id == bindparam("id"))
+_BY_STRANGER = table.c.stranger.is_not(None)
+_PARTS_OF_DAY_USE = (
+    table.c.usd,
+    case((table.c.counts, 1)),
+    case((_BY_STRANGER, table.c.usd)),
+    case((_BY_STRANGER & table.c.counts, 1)),
+    case(((table.c.stranger == bindparam("author")) & table.c.counts, 1)),
+)
+_TODAY = select(*(func.coalesce(func.sum(part), 0) for part in _PARTS_OF_DAY_USE)).where(
+    table.c.repo == bindparam("repo"), table.c.day == bindparam("day")
+)
 
 
 def _stranger(ticket: Ticket) -> str | None:
@@ -29,17 +42,9 @@ def discount(connection: Connection, run_id: str) -> None:
 
 
 def cost(connection: Connection, run_id: str) -> float:
-    return connection.scalar(select(table.c.usd).where(table.c.id == run_id)) or 0.0
+    return connection.scalar(_COST, {"id": run_id}) or 0.0
 
 
 def today(connection: Connection, ticket: Ticket, now: float) -> DayUse:
-    by_stranger = table.c.stranger.is_not(None)
-    sums = (
-        table.c.usd,
-        case((table.c.counts, 1)),
-        case((by_stranger, table.c.usd)),
-        case((by_stranger & table.c.counts, 1)),
-        case(((table.c.stranger == str(ticket.brief.author.id)) & table.c.counts, 1)),
-    )
-    query = select(*(func.coalesce(func.sum(part), 0) for part in sums))
-    return DayUse(*connection.execute(query.where(table.c.repo == ticket.repo, table.c.day == day_of(now))).one())
+    values = {"repo": ticket.repo, "day": day_of(now), "author": str(ticket.brief.author.id)}
+    return DayUse(*connection.execute(_TODAY, values).one())

@@ -34,6 +34,10 @@ _WAITING = (
     .order_by(table.c.created_at, table.c.serial)
 )
 _WAITING_WITHOUT_SLOT = _WAITING.where(~table.c.needs_slot)
+_THIS_DISPATCH = table.c.id == bindparam("id"), table.c.dispatch == bindparam("dispatch")
+_ADD, _GET, _REMOVE = insert(table), select(table).where(*_THIS_DISPATCH), delete(table).where(*_THIS_DISPATCH)
+_CLAIM = update(table).where(table.c.id == bindparam("which"))
+_TIE = update(ticket_table).where(ticket_table.c.key == bindparam("which"))
 
 
 @dataclass(frozen=True)
@@ -61,19 +65,19 @@ def add(
         for serial, effect in effects
     ]
     if rows:
-        connection.execute(insert(table), rows)
+        connection.execute(_ADD, rows)
 
 
 def get(connection: Connection, effect_id: str, dispatch: str) -> Pending | None:
     """None if the effect is done, or has been dispatched anew since."""
-    row = connection.execute(select(table).where(table.c.id == effect_id, table.c.dispatch == dispatch)).first()
+    row = connection.execute(_GET, {"id": effect_id, "dispatch": dispatch}).first()
     if row is None:
         return None
     return Pending(row.id, row.repo, int(row.key.rpartition("#")[2]), row.serial, EFFECT.validate_json(row.payload))
 
 
 def remove(connection: Connection, effect_id: str, dispatch: str) -> bool:
-    return connection.execute(delete(table).where(table.c.id == effect_id, table.c.dispatch == dispatch)).rowcount > 0
+    return connection.execute(_REMOVE, {"id": effect_id, "dispatch": dispatch}).rowcount > 0
 
 
 def dispatched(connection: Connection, host: str) -> list[Row[Any]]:
@@ -92,9 +96,9 @@ def any_waits(connection: Connection) -> bool:
 
 def claim(connection: Connection, row: Row[Any], host: str, dispatch: str) -> None:
     """A step that takes a slot also ties its ticket to the host, which then has its workspace."""
-    connection.execute(update(table).where(table.c.id == row.id).values(host=host, dispatch=dispatch))
+    connection.execute(_CLAIM, {"which": row.id, "host": host, "dispatch": dispatch})
     if row.needs_slot:
-        connection.execute(update(ticket_table).where(ticket_table.c.key == row.key).values(host=host))
+        connection.execute(_TIE, {"which": row.key, "host": host})
 
 
 def of_ticket(connection: Connection, key: str) -> list[tuple[str, int, Effect]]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, insert, or_, select, update
 
 from towline.core.stances import Finished
 from towline.core.ticket import Ticket
@@ -11,9 +11,23 @@ from towline.store.codec import TICKET, parse_ticket
 from towline.store.tables import history
 from towline.store.tables import ticket as table
 
+# Building a statement takes longer than running it, so those that every step needs are built once.
+_STATE = select(table.c.state).where(table.c.key == bindparam("which"))
+_SAVE = update(table).where(table.c.key == bindparam("which"))
+_SAVE_NEWS = _SAVE.values(unshown=func.coalesce(table.c.unshown, 0) + 1)
+_ADD_HISTORY = insert(history)
+_TRACKED = select(table.c.number, table.c.pr, table.c.live, table.c.status).where(
+    table.c.repo == bindparam("repo"),
+    or_(
+        table.c.number.in_(bindparam("numbers")),
+        table.c.pr.in_(bindparam("numbers")),
+        table.c.live & table.c.head.in_(bindparam("commits")),
+    ),
+)
+
 
 def get(connection: Connection, key: str) -> Ticket | None:
-    state = connection.scalar(select(table.c.state).where(table.c.key == key))
+    state = connection.scalar(_STATE, {"which": key})
     return parse_ticket(key, state) if state else None
 
 
@@ -25,8 +39,7 @@ def get_many(connection: Connection, keys: Collection[str]) -> dict[str, Ticket]
 def lock(connection: Connection, repo: str, number: int, now: float) -> Ticket:
     """The ticket, or a blank one. A writing transaction holds off all other writers until it ends."""
     key = f"{repo}#{number}"
-    query = select(table.c.state).where(table.c.key == key)
-    if (row := connection.execute(query).first()) is None:
+    if (row := connection.execute(_STATE, {"which": key}).first()) is None:
         connection.execute(insert(table), {"key": key, "repo": repo, "number": number, "status": "idle"})
     return parse_ticket(key, row.state) if row and row.state else Ticket(repo, number, born=int(now))
 
@@ -58,14 +71,14 @@ def save(connection: Connection, before: Ticket, after: Ticket, event: str, now:
     values = summary(after)
     is_news = values != summary(before) or (after.gate, after.children) != (before.gate, before.children)
     if is_news:
-        values |= {"updated_at": now, "unshown": func.coalesce(table.c.unshown, 0) + 1}
+        values["updated_at"] = now
     if after.is_live and not before.is_live:
         values["started_at"] = now
     values |= {"state": TICKET.dump_json(after).decode(), "wake_at": after.wake_at}
-    connection.execute(update(table).where(table.c.key == after.key).values(values))
+    connection.execute(_SAVE_NEWS if is_news else _SAVE, values | {"which": after.key})
     entry = {"phase": after.phase, "status": after.status, "reason": after.reason}
     if entry != {"phase": before.phase, "status": before.status, "reason": before.reason}:
-        connection.execute(insert(history), entry | {"key": after.key, "at": now, "event": event})
+        connection.execute(_ADD_HISTORY, entry | {"key": after.key, "at": now, "event": event})
     return is_news
 
 
@@ -83,9 +96,7 @@ def tracked(
     connection: Connection, repo: str, numbers: Collection[int], commits: Collection[str] = ()
 ) -> list[Row[Any]]:
     """The tickets whose issue, pull request or published commit is among these."""
-    concerns = or_(table.c.number.in_(numbers), table.c.pr.in_(numbers), table.c.live & table.c.head.in_(commits))
-    columns = (table.c.number, table.c.pr, table.c.live, table.c.status)
-    return list(connection.execute(select(*columns).where(table.c.repo == repo, concerns)))
+    return list(connection.execute(_TRACKED, {"repo": repo, "numbers": list(numbers), "commits": list(commits)}))
 
 
 def _served_by(host: str | None, repos: Collection[str]) -> ColumnElement[bool]:

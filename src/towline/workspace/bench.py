@@ -113,6 +113,5 @@ class Bench:
     async def copy(self, commit: str, state: State | None) -> AsyncIterator[Checkout]:
         async with self.scratch() as folder:
             copy = Checkout(folder, self.mirror, self.extras(state), self.log)
-            await copy.switch(commit)
-            await copy.show(History(commit, ignored=state.litter if state else ()))
+            await copy.begin(History(commit, ignored=state.litter if state else ()))
             yield copy

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from towline.errors import Problem, Refusal
+from towline.overlapping import side_by_side
 from towline.sandbox import PIP_FOLDER
 from towline.workspace import disk
 from towline.workspace.extras import LFS_FILTER, Extras
@@ -64,11 +65,17 @@ class Checkout:
         env = {"GIT_WORK_TREE": str(self.tree), "GIT_INDEX_FILE": str(index or self.index)}
         repository = self._mirror.repository
         try:
-            return await repository.git(*args, config=_CONFIG, env=env, cwd=self.tree, stdin=as_records(stdin))
+            given = as_records(stdin)
+            return await repository.git(*args, config=_CONFIG, env=env, cwd=self.tree, stdin=given, waiter="itself")
         except Problem as problem:
             if "git-lfs" in str(problem) and not shutil.which("git-lfs"):
                 raise Refusal("The change uses Git LFS, and git-lfs is not installed. Install it.") from None
             raise
+
+    async def begin(self, history: History) -> None:
+        """`switch` and `show` for a folder that is new, where they can run side by side."""
+        await side_by_side(self.switch(history.head), self._make_git_dir(history))
+        await self._copy_index(self.tree / ".git/index")
 
     async def switch(self, treeish: str) -> None:
         """Makes the files that the index knows equal to `treeish`, and leaves the others."""
@@ -162,13 +169,20 @@ class Checkout:
         """Gives the folder a new `.git`, which Towline never reads. Its index holds `staged`, or is like ours."""
         index = self.index.with_name(f"{self.index.name}.shown")
         Path(f"{index}.lock").unlink(missing_ok=True)
-        # With its times, by which git tells whether the index can be believed.
-        await asyncio.to_thread(shutil.copy2, self.index, index)
+        await self._copy_index(index)
         if staged:
             await self._git("read-tree", "--reset", staged, index=index)
         if unmerged:
             cleared = dict.fromkeys(f"0 {'0' * 40}\t" + entry.partition("\t")[2] for entry in unmerged)
             await self._git("update-index", "-z", "--index-info", stdin=[*cleared, *unmerged], index=index)
+        await self._make_git_dir(history, unmerged, refs=refs)
+        index.replace(self.tree / ".git/index")
+
+    async def _copy_index(self, target: Path) -> None:
+        # With its times, by which git tells whether the index can be believed.
+        await asyncio.to_thread(shutil.copy2, self.index, target)
+
+    async def _make_git_dir(self, history: History, unmerged: Sequence[str] = (), *, refs: bool = True) -> None:
         git_dir = self.tree / ".git"
         await disk.delete(git_dir)
         known = await self._mirror.refs()
@@ -179,7 +193,6 @@ class Checkout:
             needed.add((await self._git("write-tree")).text)
         if unpushed := needed - (fetched := set(known.values())):
             await self._mirror.repository.copy_own(unpushed, fetched, git_dir)
-        index.replace(git_dir / "index")
 
 
 def _describe(git_dir: Path, history: History, known: dict[str, str], objects: Path) -> None:

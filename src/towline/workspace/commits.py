@@ -35,7 +35,9 @@ class Committer:
         if not self.key:
             return (await self.repository.git(*command, env=env, stdin=text)).text
         async with _signing(self.key) as (config, more):
-            result = await self.repository.git(*command, "-S", config=config, env=env | more, stdin=text, check=False)
+            result = await self.repository.git(
+                *command, "-S", config=config, env=env | more, stdin=text, check=False, waiter="itself"
+            )
         if result.code:
             raise BadSetup(f"The commit could not be signed: {result.complaint} {_REMEDY}")
         return result.text

@@ -28,8 +28,7 @@ class Draft:
         self.state.save(self._bench.path / STATE_FILE)
 
     async def begin(self) -> None:
-        await self._checkout.switch(self.state.start)
-        await self._checkout.show(self._history())
+        await self._checkout.begin(self._history())
         self.save()
 
     async def recover(self) -> None:

@@ -7,8 +7,9 @@ from urllib.parse import quote, unquote
 
 from towline.errors import Refusal
 from towline.workspace import disk, guidance, patches
+from towline.workspace.remembering import Remembered
 from towline.workspace.remote import Remote
-from towline.workspace.repository import Recent, Repository
+from towline.workspace.repository import Repository
 
 MAX_PACKS = 50
 
@@ -25,8 +26,8 @@ class Mirror:
         self.remote = Remote(url, token)
         self._turn = asyncio.Lock()
         self._refs: dict[str, str] | None = None
-        self._guidance = Recent(lambda commit: guidance.read(self.repository, commit), size=4)
-        self._subjects = Recent(self._read_subjects)
+        self._guidance = Remembered(lambda commit: guidance.read(self.repository, commit), size=4)
+        self._subjects = Remembered(self._read_subjects)
 
     @property
     def readable(self) -> tuple[Path, ...]:

@@ -11,12 +11,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from towline.errors import BadSetup, Problem
 from towline.text import secrets
 
 # A hostile tree can make git wait for ever, on a named pipe called .gitignore for one.
 TIMEOUT_SECONDS = 600
+Waiter = Literal["itself", "its helpers"] | None
+"""What may wait for ever: the program, or also its children, as for a server. None if it only computes."""
 
 held_locks: ContextVar[tuple[int, ...]] = ContextVar("held_locks", default=())
 """Programs inherit these, so one that outlives a killed daemon keeps the next daemon out until it has finished."""
@@ -69,10 +72,12 @@ def git_environment(config: Mapping[str, str]) -> dict[str, str]:
 
 
 @cache
-def _tether(program: str, path: str, has_helpers: bool) -> tuple[str, ...]:
+def _tether(program: str, path: str, waiter: Waiter) -> tuple[str, ...]:
     """Words that make the program end with the daemon. Left waiting, it would hold a workspace's lock for ever."""
+    if waiter is None:
+        return ()
     # With no time limit, all that `timeout` does is to pass the signal on to its whole process group.
-    signalling = ("TERM", "timeout", "--kill-after=1", "0") if has_helpers else ("KILL",)
+    signalling = ("TERM", "timeout", "--kill-after=1", "0") if waiter == "its helpers" else ("KILL",)
     tether = (shutil.which("setpriv", path=path) or "", "--pdeathsig", *signalling)
     # BusyBox has programs of these names without the options.
     works = tether[0] and subprocess.run([*tether, "true"], capture_output=True, check=False).returncode == 0
@@ -87,13 +92,12 @@ async def run(
     limit: int | None = None,
     timeout: float = TIMEOUT_SECONDS,
     check: bool = True,
-    has_helpers: bool = False,
+    waiter: Waiter = "itself",
 ) -> Result:
-    """`has_helpers` is for a program whose children would go on waiting for a server without it."""
     pipe = asyncio.subprocess.PIPE
     try:
         child = await asyncio.create_subprocess_exec(
-            *_tether(argv[0], os.environ.get("PATH", os.defpath), has_helpers),
+            *_tether(argv[0], os.environ.get("PATH", os.defpath), waiter),
             *argv,
             stdin=pipe,
             stdout=pipe,

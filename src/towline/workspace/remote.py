@@ -82,7 +82,7 @@ class Remote:
                 # Sent at once, which spares the round trip of a 401.
                 basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
                 config[f"http.{self.origin}/.extraHeader"] = f"Authorization: Basic {basic}"
-        return await repository.git(*args, config=config, env=env, check=False, timeout=3600, has_helpers=True)
+        return await repository.git(*args, config=config, env=env, check=False, timeout=3600, waiter="its helpers")
 
     def failure(self, doing: str, result: Result) -> Problem:
         said = f"Could not {doing} {secrets.scrub(self.url)}: {result.complaint}"

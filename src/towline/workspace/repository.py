@@ -3,18 +3,18 @@
 import asyncio
 import os
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from towline.errors import Refusal
 from towline.workspace import disk, programs
 from towline.workspace.programs import Result, as_records
+from towline.workspace.remembering import Remembered
 
 ABSENT, SYMLINK, GITLINK = "000000", "120000", "160000"
 MAX_READ_BYTES = 512 * 1024 * 1024
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,21 +36,6 @@ class Layout:
     uses_lfs: bool
 
 
-class Recent(Generic[T]):
-    """The latest answers to a question about commits, which never change."""
-
-    def __init__(self, find: Callable[..., Awaitable[T]], size: int = 16) -> None:
-        self._find, self._size = find, size
-        self._answers: dict[tuple[object, ...], T] = {}
-
-    async def __call__(self, *key: object) -> T:
-        if key not in self._answers:
-            self._answers[key] = await self._find(*key)
-            if len(self._answers) > self._size:
-                del self._answers[next(iter(self._answers))]
-        return self._answers[key]
-
-
 def lay_out(git_dir: Path, head: str, config: str) -> None:
     """What `git init` would make, without a process, hooks or a template. HEAD comes last and marks it complete."""
     for folder in ("objects/info", "refs/heads", "info"):
@@ -64,8 +49,8 @@ class Repository:
         """It can also read the objects of `lender`."""
         self.path, self._lender = path.absolute(), lender
         self._borrows = False
-        self.tree_of = Recent(self._tree_of, size=256)
-        self.layout = Recent(self._layout)
+        self.tree_of = Remembered(self._tree_of, size=256)
+        self.layout = Remembered(self._layout)
 
     def ensure(self) -> None:
         if self._lender and not (self._borrows and self.path.exists()):
@@ -83,7 +68,7 @@ class Repository:
     ) -> Result:
         self.ensure()
         env = {**programs.git_environment(config or {}), "GIT_DIR": str(self.path), **(env or {})}
-        return await programs.run("git", *args, env=env, **{"cwd": self.path, **options})
+        return await programs.run("git", *args, env=env, **{"cwd": self.path, "waiter": None, **options})
 
     async def _tree_of(self, commit: str) -> str:
         return (await self.git("rev-parse", "--verify", f"{commit}^{{tree}}")).text

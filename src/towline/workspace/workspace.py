@@ -8,6 +8,7 @@ from pathlib import Path
 
 from towline.core.proof import CheckRun, Proof
 from towline.errors import Refusal
+from towline.overlapping import side_by_side
 from towline.sandbox import Sandbox
 from towline.settings.model import WorkSettings
 from towline.workspace import diff, disk, proving, weakening
@@ -103,22 +104,21 @@ class Workspace:
             edits = await diff.measure(repository, fork, tree)
             await asyncio.to_thread(diff.refuse_secrets, edits)
             commit = await draft.commit(tree, message)
-        proof = Proof(
-            commit,
-            fork,
-            tuple(edit.change for edit in edits),
-            weakened=await weakening.find(repository, fork, edits, self._work),
-            new_ci_paths=await diff.new_ci_paths(repository, edits, tree, [base, remote]),
+        proof, weakened, new_ci_paths = await side_by_side(
+            self._check(Proof(commit, fork, tuple(edit.change for edit in edits)), draft.state, edits, failed),
+            weakening.find(repository, fork, edits, self._work),
+            diff.new_ci_paths(repository, edits, tree, [base, remote]),
         )
+        return replace(proof, weakened=weakened, new_ci_paths=new_ci_paths)
+
+    async def _check(self, proof: Proof, state: State, edits: list[diff.Edit], failed: CheckRun | None) -> Proof:
         if failed:
             return replace(proof, checks=(failed,))
-        return (
-            await proving.run_checks(self._bench, draft.state, proof, edits) if edits and self._work.checks else proof
-        )
+        return await proving.run_checks(self._bench, state, proof, edits) if edits and self._work.checks else proof
 
     async def _finish(self, draft: Draft, fork: str) -> tuple[str, CheckRun | None]:
         """The formatted tree, and what stands in the way of checking it."""
-        tree = await draft.tree()
+        tree, unchanged = await side_by_side(draft.tree(), self._mirror.repository.tree_of(fork))
         if marked := await draft.marked(tree):
             names = ", ".join(map(printable, marked[:50]))
             return tree, CheckRun("conflict markers", "failed", output=f"Conflict markers are left in {names}.")
@@ -127,7 +127,7 @@ class Workspace:
             await draft.show()
             draft.save()
         # A formatter must not make a change where the agent made none.
-        if tree == await self._mirror.repository.tree_of(fork) or not await draft.differs(tree):
+        if tree == unchanged or not await draft.differs(tree):
             return tree, None
         if failed := await draft.set_up(tree):
             return tree, failed

@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+from towline.engine.deliveries import deliver
 from towline.engine.loop import Engine
 from towline.engine.scheduler import Scheduler
 from towline.errors import Problem
@@ -21,7 +22,7 @@ async def work_until_waiting(engine: Engine, delivery: Delivery | None = None) -
     await scheduler.take_orders()
     faults = await asyncio.gather(*map(engine.poller.scan, engine.sites.values()), return_exceptions=True)
     if delivery:
-        await engine.deliver(delivery)
+        await deliver(engine, delivery)
     # What people say meanwhile, such as a stop, should not have to wait for the next run.
     engine.keep_running(engine.poller.run)
     # A task must know whether its last ticket has ended since the last run.

@@ -1,4 +1,4 @@
-"""Several calls to the forge in the time of one."""
+"""Several calls in the time of one."""
 
 import asyncio
 from collections.abc import Awaitable
