@@ -1,7 +1,7 @@
 """Checks all that a repository needs, before anything is stored or spent."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 import structlog
@@ -34,6 +34,8 @@ class Opener:
         self._home, self._database, self._forges = home, database, forges
         self.agents = Agents(home)
         self._paces: dict[str, SharedPace] = {}
+        self._tried: set[Hashable] = set()
+        self._trying = asyncio.Lock()
 
     def _pace(self, settings: Settings) -> SharedPace:
         """An App has limits of its own in each account that installs it."""
@@ -45,9 +47,14 @@ class Opener:
     async def sandbox_for(self, config: Path, settings: Settings, forge: Forge | None = None) -> Sandbox:
         """A sandbox that works, in which each of the configured agents can start."""
         sandbox = new_sandbox(self._home, config, settings, [await forge.git_token()] if forge else [])
-        await sandbox.probe()
-        for choice in {settings.agent_for(role, route) for role in ROLES for route in (None, *settings.routes)}:
-            await self.agents.check(choice, sandbox)
+        choices = frozenset(settings.agent_for(role, route) for role in ROLES for route in (None, *settings.routes))
+        # Repositories mostly share these settings, and trying them for each would take minutes with hundreds.
+        async with self._trying:
+            if (settings.sandbox, choices) not in self._tried:
+                await sandbox.probe()
+                for choice in choices:
+                    await self.agents.check(choice, sandbox)
+                self._tried.add((settings.sandbox, choices))
         return sandbox
 
     async def open(self, config: Path, settings: Settings) -> Site:
