@@ -1,6 +1,5 @@
 """`run --once`, on a home of its own and on runners that keep nothing."""
 
-import json
 import re
 import subprocess
 
@@ -112,21 +111,17 @@ def test_an_issue_is_merged_in_five_boots_and_forged_state_is_refused(new_world)
     world.ci(pull, "pending")
     world.ci(pull)
     actions.replay()
-    assert not world.is_merged(pull) and json.loads(actions.ticket(number)["state"])["brief"]["body"]
-    earlier = world.api.fetch(REF)
+    assert not world.is_merged(pull)
     world.review(pull, user="second")
     actions.replay()
     assert world.is_merged(pull) and not world.is_open(number) and "agent/done" in world.labels(number)
     assert len(actions.booted) <= 5, actions.booted
     assert world.agent.roles(number) == ["triage", "dev", "review"] and actions.ticket(number)["agent_runs"] == 3
 
-    head = world.api.fetch(REF)
-    assert world.api.git("rev-list", "--count", head) == "1"
-    assert json.loads(actions.ticket(number)["state"])["brief"]["body"] == ""
-
     # An earlier state, with the signature that it had, on top of the newest.
-    message = world.api.git("log", "-1", "--format=%B", earlier)
-    forged = world.api.git("commit-tree", f"{earlier}^{{tree}}", "-p", head, "-m", message)
+    head = world.api.fetch(REF)
+    message = world.api.git("log", "-1", "--format=%B", f"{head}~3")
+    forged = world.api.git("commit-tree", f"{head}~3^{{tree}}", "-p", head, "-m", message)
     world.api.git("push", world.api.remote(), f"{forged}:{REF}")
     world.issue()
     writes = len(world.writes())
@@ -193,14 +188,11 @@ def test_a_verified_commit_waits_in_the_ref_for_a_persons_word(new_world):
     actions = Actions(world)
     ci = world.run(dev=act(files={".github/workflows/ci.yml": "on: push\n"}))
     wiki = world.run("/oc wiki describe it", dev=act(files={"Parts.md": "Sprockets\n"}))
-    stopped = world.run(dev=act("I began.", {"draft.txt": "x"}, decision="ask", questions=["Which colour?"]))
     actions.finish(actions.start(actions.events()[0]))
-    world.api(f"PATCH ~/issues/{stopped}", {"state": "closed"})
     allow = re.search(r"/allow (\w+)", actions.ticket(ci)["reason"])
     world.comment(ci, allow[0])
     world.comment(wiki, "/merge")
     actions.finish(actions.start(actions.events()[0]))
-    assert not actions.ticket(stopped)["live"] and actions.state()[f"{stopped}.pack"]
     assert world.pulls(ci)[0]["head"]["sha"].startswith(allow[1])
     world.api.git("fetch", world.api.remote(repo="acme/widgets.wiki"), "master")
     assert world.api.git("rev-parse", "FETCH_HEAD") == actions.ticket(wiki)["head"]

@@ -1,7 +1,6 @@
 """Keeps the state ref abreast of the store, so that a runner may vanish at any moment."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Concatenate, ParamSpec, TypeVar
@@ -12,7 +11,7 @@ from towline.core.events import WorkspaceLost
 from towline.core.ticket import Ticket
 from towline.effects.site import Site
 from towline.engine import committing
-from towline.engine.serverless import ended, parcels
+from towline.engine.serverless import parcels
 from towline.engine.serverless.parcels import Parcel
 from towline.engine.serverless.turn import Turn
 from towline.store import portable, tables, tickets
@@ -77,7 +76,6 @@ class Carrier:
     async def leave(self) -> None:
         """Once the engine has stopped."""
         if self._turn.is_held:
-            await self._database.write(ended.forget_words)
             await self._save(is_last=True)
 
     async def _save(self, *, is_last: bool) -> None:
@@ -92,10 +90,8 @@ class Carrier:
 
     async def _pack(self, site: Site, live: list[Ticket], *, afresh: bool) -> None:
         """A step waits for the save that first sees it begun, so its workspace is at rest then, and only then."""
-        if over := self._parcels.keys() - {ticket.number for ticket in live}:
-            since = time.time() - site.settings.work.keep_days * 86400
-            for number in over - await self._database.read(ended.unmerged_since, since):
-                del self._parcels[number]
+        for number in self._parcels.keys() - {ticket.number for ticket in live}:
+            del self._parcels[number]
         for ticket in live:
             standing = (ticket.stance, ticket.work.workspace)
             is_stopping = ticket.status in ("cancelling", "closing")

@@ -1,4 +1,4 @@
-"""The git ref in which the state travels. Each commit is signed, and only ever takes the place of the one last read."""
+"""The git ref in which the state travels. Each commit is signed, and only ever follows the one before."""
 
 import hmac
 import re
@@ -63,19 +63,18 @@ class StateRef:
                 f"or start anew with `git push origin :{REF}`."
             )
 
-    async def advance(self, files: Mapping[str, bytes], subject: str, *, keep_history: bool = True) -> bool:
-        """False if somebody else has moved the ref since it was read."""
+    async def advance(self, files: Mapping[str, bytes], subject: str) -> bool:
+        """False if somebody else has moved the ref since it was read. The push is never forced."""
         blobs = {content: self._blobs.get(content) or await self._git.store(content) for content in files.values()}
         self._blobs = blobs
         entries = "".join(f"100644 blob {blobs[content]}\t{name}\n" for name, content in files.items())
         tree = (await self._git.git("mktree", stdin=entries.encode())).text
         while True:
-            parents = [self._head] if self._head and keep_history else []
+            parents = [self._head] if self._head else []
             message = f"{subject}\n\nSignature: {self._signature(tree, parents)}"
             commit = await Committer(self._git, AUTHOR).commit(tree, parents, message)
             self._offered.add(commit)
-            lease = f"--force-with-lease={REF}:{self._head or ''}"
-            result = await self._remote.git(self._git, "push", lease, "origin", f"{commit}:{REF}")
+            result = await self._remote.git(self._git, "push", "origin", f"{commit}:{REF}")
             tip = await self._tip() if result.code else commit
             if tip == self._head:
                 raise self._remote.failure("push to", result)

@@ -46,8 +46,7 @@ class Turn:
     async def _write(self, files: Mapping[str, bytes], subject: str, *, hold: bool) -> bool:
         until = time.time() + TURN_SECONDS if hold else 0
         claim = json.dumps({"run": self._id, "until": until}).encode()
-        # A history spares sending unchanged files again. Past the run it would only keep what people have deleted.
-        is_saved = await self._ref.advance({**files, FILE: claim}, subject, keep_history=hold)
+        is_saved = await self._ref.advance({**files, FILE: claim}, subject)
         self._until = until if is_saved else 0
         return is_saved
 
