@@ -1,6 +1,7 @@
 """Runs an engine in this process until a signal stops it."""
 
 import asyncio
+import gc
 import os
 import signal
 import socket
@@ -75,5 +76,7 @@ async def daemon(
 ) -> None:
     set_up_log()
     async with started(files, address, port, names, slots=slots, poll=poll) as (engine, listener):
+        # What is loaded by now stays. Each full collection would stall every ticket while it went through that.
+        gc.freeze()
         print(f"ready: watching {', '.join(engine.sites)} on port {listener.getsockname()[1]}", flush=True)
         await asyncio.Future()

@@ -52,7 +52,9 @@ async def observe(site: Site, ticket: Ticket, recorded: dict[str, str] | None = 
     seen = await _with_permissions(site, ticket, seen)
     is_edited = world.unweighed_edit(ticket, seen.issue)
     if is_edited or _may_start_work(site, ticket, seen) or triaging.is_about_to_start(ticket, seen.issue, site.policy):
-        edits = await site.forge.edits(ticket.number)
+        # After triage, the editor is usually Towline.
+        likely = [site.repository.me] if ticket.triage else []
+        edits, _ = await side_by_side(site.forge.edits(ticket.number), site.with_permissions(likely))
         people = await site.with_permissions(edit.by for edit in edits)
         seen = replace(seen, edits=tuple(replace(edit, by=people[edit.by]) for edit in edits))
     return await with_batch(site, ticket, seen)

@@ -53,8 +53,8 @@ async def _show_label(context: Context, recorded: dict[str, str]) -> None:
     wanted = mirror_of(context.ticket)
     ours = [name.removeprefix(OWN_LABEL) for name in recorded if name.startswith(f"{OWN_LABEL}agent/")]
     if wanted and recorded.get(OWN_LABEL + wanted) != "on":
-        # A person's own label stays theirs, but for the one that tells Towline nothing.
-        is_ours = wanted in ours or wanted == "agent/in-progress"
+        # A person's own label stays theirs, but for the two that only say how far the work is.
+        is_ours = wanted in ours or wanted in ("agent/in-progress", "agent/done")
         if is_ours or all(x.name != wanted for x in (await context.site.forge.issue(context.ticket.number)).labels):
             await put_labels(context, [wanted])
     await asyncio.gather(*(take_off_label(context, name) for name in ours if name != wanted))

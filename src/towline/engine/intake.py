@@ -1,8 +1,9 @@
 """From what a feed or a webhook reports to the tickets that are worth a look."""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from towline.core import labels, triaging
 from towline.core.approval import says_merge
@@ -57,4 +58,10 @@ def _tickets_for(
     rows = tickets.tracked(connection, repo, moved | asked, commits)
     owners = {row.pr: row.number for row in rows if row.pr}
     closed = {row.number for row in rows if row.status == "closed"}
-    return ({owners.get(number, number) for number in asked} | {row.number for row in rows if row.live}) - closed
+    # CI sends dozens of events for one commit. They decide nothing while a step runs, and a ticket looks when it rests.
+    following = {row.number for row in rows if row.live and not (commits and _is_busy_before_the_merge(row))}
+    return ({owners.get(number, number) for number in asked} | following) - closed
+
+
+def _is_busy_before_the_merge(row: Row[Any]) -> bool:
+    return row.status in ("queued", "running") and row.phase != "merge"

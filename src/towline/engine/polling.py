@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 REQUESTS_PER_SECOND = 5.0
 BURST = 40.0
+AT_ONCE = 16
 CLAIM_EVERY = 2.0
 IN_FLIGHT, QUIET, LONG_WAIT, WITH_WEBHOOKS, RECHECK = 2.0, 5.0, 30.0, 30.0, 300.0
 WEBHOOKS_TRUSTED_FOR = 3600.0
@@ -59,6 +60,7 @@ class Poller:
         self._delivered_at: dict[str, float] = {}
         self._tokens, self._filled_at = BURST, time.monotonic()
         self._share = 1.0
+        self._room = asyncio.Semaphore(AT_ONCE)
         self.polled: set[str] = set()
         """The repositories that this host polls for the whole fleet."""
         self.paused: set[str] = set()
@@ -149,10 +151,8 @@ class Poller:
     async def _poll(self, target: Target) -> None:
         site = target.site
         try:
-            if target.number is None:
-                await self.scan(site, target)
-            else:
-                await self._glance(target, target.number)
+            async with self._room:
+                await (self.scan(site, target) if target.number is None else self._glance(target, target.number))
             target.failures = 0
         except Exception as error:
             target.not_before = time.time() + back_off(target.failures, error)

@@ -5,7 +5,7 @@ import json
 import os
 import socket
 import time
-from dataclasses import asdict
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
@@ -26,7 +26,10 @@ log = structlog.get_logger()
 
 
 def _stamp(config: Path) -> tuple[int, int] | None:
-    return (config.stat().st_mtime_ns, config.stat().st_size) if config.exists() else None
+    with suppress(OSError):
+        found = config.stat()
+        return found.st_mtime_ns, found.st_size
+    return None
 
 
 class Upkeep:
@@ -57,8 +60,8 @@ class Upkeep:
             name: {
                 "error": engine.health.error(name),
                 "scanned_at": engine.health.scanned_at.get(name),
-                "quota": asdict(engine.sites[name].forge.quota()) if name in engine.sites else None,
-                "budget": engine.sites[name].settings.budget.model_dump() if name in engine.sites else None,
+                "quota": vars(engine.sites[name].forge.quota()) if name in engine.sites else None,
+                "budget": vars(engine.sites[name].settings.budget) if name in engine.sites else None,
             }
             for name in {*engine.sites, *self.unopened}
         }

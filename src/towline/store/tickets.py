@@ -16,7 +16,7 @@ _STATE = select(table.c.state).where(table.c.key == bindparam("which"))
 _SAVE = update(table).where(table.c.key == bindparam("which"))
 _SAVE_NEWS = _SAVE.values(unshown=func.coalesce(table.c.unshown, 0) + 1)
 _ADD_HISTORY = insert(history)
-_TRACKED = select(table.c.number, table.c.pr, table.c.live, table.c.status).where(
+_TRACKED = select(table.c.number, table.c.pr, table.c.live, table.c.phase, table.c.status).where(
     table.c.repo == bindparam("repo"),
     or_(
         table.c.number.in_(bindparam("numbers")),

@@ -3,9 +3,10 @@
 import os
 import shlex
 import tempfile
+import textwrap
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from towline.core.proof import CheckRun
@@ -28,6 +29,10 @@ class Bench:
     work: WorkSettings
     cache: Path | None
     log: Callable[[str], None]
+
+    def labelled(self, label: str) -> "Bench":
+        """Runs that go on side by side share one log."""
+        return replace(self, log=lambda text: self.log(textwrap.indent(text, f"[{label}] ")))
 
     def extras(self, state: State | None) -> Extras:
         return Extras(self.mirror, self.mirror.remote, state.trusted if state else None)

@@ -24,6 +24,22 @@ class SetUpFailed(Exception):
         self.run = run
 
 
+async def _once(bench: Bench, argv: Sequence[str], copy: Checkout, commit: str) -> Run:
+    # The file system's clock is coarser than the process's, and reports are dated by it.
+    started = copy.index.with_name("started")
+    started.touch()
+    run = await bench.run(argv, copy.tree, ci=True)
+    changed, untracked = await copy.survey()
+    tests = await asyncio.to_thread(junit.collect, copy.tree, untracked, started.stat().st_mtime_ns)
+    if not changed:
+        return replace(run, tests=tests)
+    await copy.restore(commit)
+    names = sorted({secrets.scrub(printable(path)) for path in changed})
+    note = f"The command changed tracked files, so it has not passed: {', '.join(names[:20])}"
+    bench.log(note)
+    return replace(run, tests=tests, passed=False, rewrote=names, excerpt=f"{run.excerpt}\n{note}".strip())
+
+
 class Checks:
     def __init__(self, bench: Bench, state: State, base: str) -> None:
         self.bench, self.base, self._state = bench, base, state
@@ -31,34 +47,23 @@ class Checks:
         self.base_runs: Runs | None = None
         """Known once they were needed. Empty if the base cannot be set up."""
 
-    async def on(self, commit: str, commands: Sequence[tuple[str, ...]], *, retry: bool = True) -> Runs:
-        async with self.bench.copy(commit, self._state) as copy:
-            if failed := await self.bench.equip(copy, commit, self._state, self.base):
+    async def on(
+        self, commit: str, commands: Sequence[tuple[str, ...]], *, retry: bool = True, label: str = ""
+    ) -> Runs:
+        """`label` tells the log's reader what is tried, if that is not the change itself."""
+        bench = self.bench.labelled(label) if label else self.bench
+        async with bench.copy(commit, self._state) as copy:
+            if failed := await bench.equip(copy, commit, self._state, self.base):
                 raise SetUpFailed(failed)
             runs = {}
             for argv in commands:
-                runs[argv] = run = await self._once(argv, copy, commit)
+                runs[argv] = run = await _once(bench, argv, copy, commit)
                 # A time-out is too dear to repeat, and a second run proves nothing about files that the first rewrote.
                 if retry and not (run.passed or run.ended or run.rewrote):
-                    again = await self._once(argv, copy, commit)
+                    again = await _once(bench, argv, copy, commit)
                     if again.passed:
                         runs[argv] = replace(again, flaky=True, excerpt=run.excerpt)
             return runs
-
-    async def _once(self, argv: Sequence[str], copy: Checkout, commit: str) -> Run:
-        # The file system's clock is coarser than the process's, and reports are dated by it.
-        started = copy.index.with_name("started")
-        started.touch()
-        run = await self.bench.run(argv, copy.tree, ci=True)
-        changed, untracked = await copy.survey()
-        tests = await asyncio.to_thread(junit.collect, copy.tree, untracked, started.stat().st_mtime_ns)
-        if not changed:
-            return replace(run, tests=tests)
-        await copy.restore(commit)
-        names = sorted({secrets.scrub(printable(path)) for path in changed})
-        note = f"The command changed tracked files, so it has not passed: {', '.join(names[:20])}"
-        self.bench.log(note)
-        return replace(run, tests=tests, passed=False, rewrote=names, excerpt=f"{run.excerpt}\n{note}".strip())
 
     async def on_base(self) -> Runs:
         """Shared by all tickets on this base commit."""
@@ -73,9 +78,8 @@ class Checks:
         memory = self.bench.mirror.repository.path / "checked" / key
         if memory.exists():
             return {tuple(argv): Run(**run) for argv, run in await asyncio.to_thread(json.loads, memory.read_bytes())}
-        self.bench.log(f"Trying the checks on the base, {self.base[:7]}")
         try:
-            runs = await self.on(self.base, work.checks)
+            runs = await self.on(self.base, work.checks, label=f"the base, {self.base[:7]}")
         except SetUpFailed:
             return {}
         if not any(run.ended for run in runs.values()):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from towline.core.paths import is_doc, may_be_test
 from towline.core.proof import Evidence, Trial
+from towline.overlapping import side_by_side
 from towline.workspace import inline
 from towline.workspace.checks import Checks, Runs, SetUpFailed
 from towline.workspace.commits import Committer
@@ -47,12 +48,10 @@ async def gather(checks: Checks, commit: str, edits: Sequence[Edit], verified: R
         if (trial := _shows_the_bug(before, verified)).result == "failed":
             new_on_old = replace(trial, note="an existing test fails on the old code")
     elif parts.changes_code:
-        outcomes = await asyncio.gather(
-            _mixture(checks, checks.base, parts.new_tests, commands),
-            _mixture(checks, commit, parts.old_tests, commands),
-            return_exceptions=True,  # so that a failure of one leaves nothing of the other running
+        before, after = await side_by_side(
+            _mixture(checks, "the new tests on the old code", checks.base, parts.new_tests, commands),
+            _mixture(checks, "the old tests on the new code", commit, parts.old_tests, commands),
         )
-        before, after = (_unwrap(outcome) for outcome in outcomes)
         new_on_old, old_on_new = _shows_the_bug(before, verified), await _still_passes(checks, after)
     fixed = {name for argv, run in before.items() for name in run.failed_tests if verified[argv].tests.get(name)}
     old_on_old = NO_OLD_TESTS if old_on_new is NO_OLD_TESTS else _on_base(checks.base_runs, commands)
@@ -62,12 +61,6 @@ async def gather(checks: Checks, commit: str, edits: Sequence[Edit], verified: R
 def _only_lints(argv: Sequence[str]) -> bool:
     command = " ".join(argv)
     return bool(_LINTER.search(command)) and not re.search(r"(?:\b|py|unit|vi|nex)test\b|jest|mocha|rspec|&&", command)
-
-
-def _unwrap(outcome: Runs | BaseException) -> Runs:
-    if isinstance(outcome, BaseException):
-        raise outcome
-    return outcome
 
 
 async def _separate(checks: Checks, edits: Sequence[Edit]) -> Parts:
@@ -101,7 +94,9 @@ async def _separate(checks: Checks, edits: Sequence[Edit]) -> Parts:
     return parts
 
 
-async def _mixture(checks: Checks, code: str, tests: Sequence[Entry], commands: Sequence[tuple[str, ...]]) -> Runs:
+async def _mixture(
+    checks: Checks, name: str, code: str, tests: Sequence[Entry], commands: Sequence[tuple[str, ...]]
+) -> Runs:
     """Empty if it could not be set up."""
     repository = checks.bench.mirror.repository
     async with checks.bench.scratch() as folder:
@@ -109,7 +104,7 @@ async def _mixture(checks: Checks, code: str, tests: Sequence[Entry], commands: 
     commit = await Committer(repository, "Towline <towline@localhost>").commit(tree, [code], "Swap the tests")
     try:
         # On the old code a failure is the hoped-for result, and repeating it would slow every honest fix.
-        return await checks.on(commit, commands, retry=code != checks.base)
+        return await checks.on(commit, commands, retry=code != checks.base, label=name)
     except SetUpFailed:
         return {}
 

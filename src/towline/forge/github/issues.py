@@ -13,6 +13,7 @@ from towline.forge.github.base import GitHubBase
 from towline.forge.protocol import Gone, LabelStyle
 from towline.forge.readers import Plain, many, one
 from towline.forge.rows import COMMENTS, ISSUE, LabelRow, UserRow, person
+from towline.overlapping import side_by_side
 
 HISTORY_SECONDS = 24 * 3600
 BODY_EDITS = """
@@ -93,9 +94,12 @@ class GitHubIssues(GitHubBase):
     async def comments(self, number: int) -> list[Comment]:
         return await self._list(f"/issues/{number}/comments", COMMENTS)
 
+    async def _events(self, number: int) -> list[tuple[str, str, Edit]]:
+        return await self._list(f"/issues/{number}/events", EVENTS)
+
     async def labellers(self, number: int) -> dict[str, Edit]:
         applied: dict[str, Edit] = {}
-        for event, label, change in await self._list(f"/issues/{number}/events", EVENTS):
+        for event, label, change in await self._events(number):
             if event == "labeled":
                 applied[label] = change
             elif event == "unlabeled":
@@ -108,14 +112,17 @@ class GitHubIssues(GitHubBase):
         return Recent(HISTORY_SECONDS, self._client.connection.clock)
 
     async def edits(self, number: int) -> list[Edit]:
+        of_body, events = await side_by_side(self._recall_body_edits(number), self._events(number))
+        return sorted([*of_body, *(edit for event, _, edit in events if event == "renamed")], key=lambda edit: edit.at)
+
+    async def _recall_body_edits(self, number: int) -> list[Edit]:
         page = await self._client.page(self._client.url(f"/issues/{number}"), ISSUE)
         issue, known = page.value, self._histories.get(number)
-        of_body = known[1] if known and known[0] == hash(issue) else await self._body_edits(issue)
+        edits = known[1] if known and known[0] == hash(issue) else await self._body_edits(issue)
         # An edit and its undoing, within the second that is still running, would leave the issue looking the same.
         if page.at > issue.updated_at:
-            self._histories.put(number, (hash(issue), of_body))
-        events = await self._list(f"/issues/{number}/events", EVENTS)
-        return sorted([*of_body, *(edit for event, _, edit in events if event == "renamed")], key=lambda edit: edit.at)
+            self._histories.put(number, (hash(issue), edits))
+        return edits
 
     async def _body_edits(self, issue: Issue) -> list[Edit]:
         owner, name = self._client.name.split("/")
