@@ -73,6 +73,20 @@ def test_a_protected_path_counts_under_its_old_or_new_name(path):
         assert objections(case) == [f"it touches the protected path `{path}`"]
 
 
+@pytest.mark.parametrize(
+    ("command", "path", "is_held"),
+    [
+        (["./agent.sh"], "agent.sh", True),
+        (["sh", "-c", "python 'tools/agent.py' --fast"], "tools/judge.py", True),
+        (["./agent.sh"], "notes.txt", False),
+        (["/opt/tools/agent.py"], "tools/agent.py", False),
+    ],
+)
+def test_a_change_cannot_rewrite_the_agent_that_reviews_it(command, path, is_held):
+    case = changing(FileChange(path, 1), agent={"driver": "command", "command": command})
+    assert objections(case) == [f"it touches `{path}`, which the reviewing agent's command may run"] * is_held
+
+
 @pytest.mark.parametrize("special", ["binary", "symlink", "submodule"])
 def test_what_cannot_be_read_as_a_diff_needs_a_person(special):
     assert objections(changing(FileChange("lib", special=special))) == [f"it changes the {special} `lib`"]

@@ -39,6 +39,19 @@ async def test_fetches_side_by_side_get_past_a_stale_lock_and_a_repack(project, 
     assert await asyncio.gather(*(project.mirror.fetch(MAIN) for _ in range(3))) == [{MAIN: commit}] * 3
 
 
+async def test_those_who_wait_share_one_fetch_and_a_bad_name_fails_only_its_own(project, monkeypatch):
+    main, fix = project.push({"a": "1"}), project.push({"a": "2"}, "fix")
+    fetches, git = [], Remote.git
+    monkeypatch.setattr(Remote, "git", lambda *args: fetches.append(args) or git(*args))
+    wanted = [MAIN, "refs/heads/fix", "refs/heads/absent", MAIN]
+    found = await asyncio.gather(*map(project.mirror.fetch, wanted))
+    assert found == [{MAIN: main}, {"refs/heads/fix": fix}, {}, {MAIN: main}] and len(fetches) == 2
+
+    wanted = [MAIN, MAIN, "refs/heads/a..b", "refs/heads/fix"]
+    _, before, bad, after = await asyncio.gather(*map(project.mirror.fetch, wanted), return_exceptions=True)
+    assert (before, after) == ({MAIN: main}, {"refs/heads/fix": fix}) and isinstance(bad, Problem)
+
+
 async def test_the_token_reaches_the_server_and_not_the_disk(project, serve):
     server = serve()
     project.connect(f"{server.url}/widgets.git")

@@ -1,6 +1,5 @@
 """The words and attachments that a run sends, fitted to what its model can take and its session already holds."""
 
-import re
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -10,6 +9,7 @@ from string import Template
 from towline.agents import skills
 from towline.agents.ledger import Ledger
 from towline.agents.protocol import Media, Questions, Request, Stopped
+from towline.text.layout import fenced
 from towline.text.secrets import scrub
 from towline.text.shorten import excerpt, one_line
 from towline.text.visible import printable
@@ -61,8 +61,7 @@ def description_request(request: Request, media: Media) -> Request:
 
 
 def _quoted(template: str, media: Media, text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return note(template, name=name_of(media), fence=fence, text=text.rstrip())
+    return note(template, name=name_of(media), quoted=fenced(text.rstrip()))
 
 
 @dataclass(frozen=True)

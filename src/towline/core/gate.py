@@ -1,6 +1,8 @@
 """The gate: every reason why a published commit may not merge without a person."""
 
-from collections.abc import Iterator
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
 
 from towline.core import paths
 from towline.core.events import Observed, PullFacts
@@ -20,6 +22,7 @@ def objections(ticket: Ticket, proof: Proof, seen: Observed, facts: PullFacts, p
         *unapproved(ticket, proof),
         *too_large(proof, policy.settings),
         *off_limits(proof, policy.settings),
+        *rewrites_its_reviewer(proof, policy.settings.agent_for("review", ticket.brief.route).command or ()),
         *unproven(ticket.kind, proof),
         *(["the branch's rules require a person's approval"] if facts.rules.required_approvals else []),
     )
@@ -71,6 +74,16 @@ def off_limits(proof: Proof, settings: Settings) -> Iterator[str]:
     for change in proof.changes:
         if change.special:
             yield f"it changes the {change.special} `{change.path}`"
+
+
+def rewrites_its_reviewer(proof: Proof, command: Sequence[str]) -> Iterator[str]:
+    """The reviewer starts in a copy of the change, so a relative path in its command is the change's own file."""
+    named = {posixpath.normpath(word) for part in command for word in re.split(r"[\s'\"=;&|()]+", part) if word}
+    # A script loads its neighbours.
+    places = named | {posixpath.dirname(path) for path in named}
+    for name in _names(proof):
+        if name in named or any(name.startswith(f"{place}/") for place in places):
+            yield f"it touches `{name}`, which the reviewing agent's command may run"
 
 
 def unproven(kind: str | None, proof: Proof) -> Iterator[str]:

@@ -19,6 +19,8 @@ from towline.core.steps import (
 from towline.core.ticket import Ticket
 from towline.core.utterances import utterances
 
+UNINTERRUPTIBLE: dict[type, str] = {Publish: "a push", Merge: "a merge", Conclude: "its last comment"}
+
 
 def carry_out(move: Move, order: Order) -> None:
     move.refusal = _objection(move, order)
@@ -71,8 +73,8 @@ def _objection(move: Move, order: Order) -> str | None:
         return _cannot_track(order.observed) if isinstance(stance, Closed) else "it is not closed"
     if isinstance(stance, Closed):
         return "it is closed; `towline resumetracking` takes it up again"
-    if isinstance(stance, Working) and isinstance(ticket.step, Publish | Merge | Conclude):
-        return f"a {'push' if isinstance(ticket.step, Publish) else 'merge'} is under way; try again in a moment"
+    if isinstance(stance, Working) and type(ticket.step) in UNINTERRUPTIBLE:
+        return f"{UNINTERRUPTIBLE[type(ticket.step)]} is under way; try again in a moment"
     if isinstance(stance, Stopping):
         return "it is still stopping; try again in a moment"
     if order.name == "close":

@@ -54,7 +54,7 @@ async def _read_children(site: Site, master: Ticket, tasks: tuple[Task, ...]) ->
 
 
 async def _complete(site: Site, master: Ticket, children: list[Child]) -> list[Child]:
-    stored = await site.database.read(tickets.get_many, [child.key for child in children])
+    stored = await site.database.read(tickets.get_many, [child.key for child in children if not child.ticked])
     return await asyncio.gather(*(_complete_one(site, master, child, stored.get(child.key)) for child in children))
 
 

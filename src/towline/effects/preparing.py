@@ -1,6 +1,7 @@
 """The steps that work on the ticket's own clone: making it ready, and verifying what is in it."""
 
 import asyncio
+from contextlib import suppress
 
 from towline import messages
 from towline.core import once
@@ -10,6 +11,7 @@ from towline.core.steps import Prepare, TheIssue
 from towline.effects import wiki
 from towline.effects.context import Context, missing_branch
 from towline.errors import Refusal
+from towline.forge.protocol import Gone
 
 
 async def prepare(context: Context, step: Prepare) -> Prepared:
@@ -56,12 +58,13 @@ async def _rivals(context: Context) -> tuple[int, ...]:
 
 
 async def _check_rules(context: Context, base: str) -> None:
-    if (
-        not context.ticket.work.wiki
-        and (await context.site.forge.rules(base)).signed_commits
-        and not context.site.settings.work.signing_key
-    ):
-        raise Refusal(f"The rules of `{base}` require signed commits. Set `work.signing_key` in towline.toml")
+    site = context.site
+    if context.ticket.work.wiki:
+        return
+    # The fetch says so, in better words, if there is no such branch.
+    with suppress(Gone):
+        if (await site.forge.rules(base)).signed_commits and not site.settings.work.signing_key:
+            raise Refusal(f"The rules of `{base}` require signed commits. Set `work.signing_key` in towline.toml")
 
 
 async def _was_rewritten(context: Context, remote: str | None) -> bool:

@@ -41,8 +41,6 @@ class Durable:
                 # We send no messages, so this makes no queries. But shutting down waits for the sleep to end.
                 "notification_listener_polling_interval_sec": 0.25,
                 "use_listen_notify": False,
-                # We have no schedules of DBOS's either.
-                "scheduler_polling_interval_sec": 3600,
                 "sys_db_pool_size": 5,
                 "db_engine_kwargs": {"connect_args": dict(KEEP_IN_TOUCH)} if database.is_shared else None,
             }

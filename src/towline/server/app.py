@@ -36,7 +36,8 @@ def listen(address: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
     except (OSError, OverflowError, TypeError) as error:
-        raise BadSetup(f"Cannot listen on {address}:{port} ({error}). Change --port or --bind.") from None
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise BadSetup(f"Cannot listen on {address}:{port} ({cause}). Change --port or --bind.") from None
     # Connections inherit this. Without it, each reply's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

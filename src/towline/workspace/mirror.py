@@ -1,17 +1,25 @@
 """One repository's objects, shared by all its tickets."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from towline.errors import Refusal
+from towline.errors import Problem, Refusal
 from towline.workspace import disk, guidance, patches
 from towline.workspace.remembering import Remembered
 from towline.workspace.remote import Remote
 from towline.workspace.repository import Repository
 
 MAX_PACKS = 50
+
+
+@dataclass
+class _Wanted:
+    refs: set[str] = field(default_factory=set)
+    found: dict[str, str] | None = None
 
 
 class Mirror:
@@ -25,6 +33,7 @@ class Mirror:
         self.repository = Repository(path, lender=self.fetched)
         self.remote = Remote(url, token)
         self._turn = asyncio.Lock()
+        self._next_fetch = _Wanted()
         self._refs: dict[str, str] | None = None
         self._guidance = Remembered(lambda commit: guidance.read(self.repository, commit), size=4)
         self._subjects = Remembered(self._read_subjects)
@@ -41,24 +50,35 @@ class Mirror:
             return {}
         if odd := [ref for ref in refs if any(sign in ref for sign in "*: ")]:
             raise Refusal(f"{odd[0]!r} is not a possible name for a branch. Check its spelling.")
+        # Fetches go one at a time, so all who wait share the next. Should that fail, each tries for its own refs.
+        (shared := self._next_fetch).refs.update(refs)
+        async with self._turn:
+            if shared is self._next_fetch:
+                self._next_fetch = _Wanted()
+                with suppress(Problem) if shared.refs > {*refs} else nullcontext():
+                    shared.found = await self._fetch_refs(shared.refs)
+            known = await self._fetch_refs(refs) if shared.found is None else shared.found
+        return {ref: known[ref] for ref in refs if ref in known}
+
+    async def _fetch_refs(self, refs: Iterable[str]) -> dict[str, str]:
         # An absent ref fails a whole fetch, but a pattern that matches nothing does not. A folder for each ref keeps
         # a deleted branch `a` from standing in the way of a new `a/b`.
         specs = [f"+{ref}*:refs/fetched/{quote(ref, safe='').replace('.', '%2E')}/is*" for ref in refs]
-        known = await self._fetch(self.remote, "--prune", *specs)
-        return {ref: known[ref] for ref in refs if ref in known}
+        return await self._fetch(self.remote, "--prune", *specs)
 
     async def fetch_from(self, remote: Remote, name: str) -> str:
         """One commit, or `HEAD`, of this repository or of a submodule."""
         ref = f"refs/borrowed/{quote(remote.url, safe='').replace('.', '%2E')[-200:]}/{name}"
         known = await self.refs()
         if name == "HEAD" or ref not in known:
-            known = await self._fetch(remote, "--no-tags", f"+{name}:{ref}")
+            async with self._turn:
+                known = await self._fetch(remote, "--no-tags", f"+{name}:{ref}")
         return known[ref]
 
     async def _fetch(self, remote: Remote, option: str, *specs: str) -> dict[str, str]:
         command = ("fetch", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", option, "origin")
         self.repository.ensure()
-        async with self._turn, disk.locked(self.fetched.path):
+        async with disk.locked(self.fetched.path):
             result = await remote.git(self.fetched, *command, *specs)
             if ".lock" in result.errors:
                 await asyncio.to_thread(self._drop_stale_locks)
