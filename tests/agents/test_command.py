@@ -57,7 +57,7 @@ async def test_attachments_are_inlined_or_handed_over_as_files(bench):
     shell(bench, "cat; cat /attachments/*.png")
     media = (Media("run.log", "text/plain", "a\u200bb ```".encode()), Media("s.png", "image/png", b"PIXELS"))
     text = (await bench.run(media=media)).text
-    assert "````\nab ```\n````" in text
+    assert "````text\nab ```\n````" in text
     assert text.endswith("PIXELS")
 
 

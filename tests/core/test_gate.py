@@ -78,6 +78,11 @@ def test_a_protected_path_counts_under_its_old_or_new_name(path):
     [
         (["./agent.sh"], "agent.sh", True),
         (["sh", "-c", "python 'tools/agent.py' --fast"], "tools/judge.py", True),
+        (["python", "/workspace/agent.py"], "agent.py", True),
+        (["sh", "-c", "python $PWD/tools/agent.py"], "tools/agent.py", True),
+        (["python", "-m", "tools.agent"], "tools/agent.py", True),
+        (["python", "-m", "agent"], "agent/judge.py", True),
+        (["agent", "-p", "Check the notes"], "notes/a.txt", False),
         (["./agent.sh"], "notes.txt", False),
         (["/opt/tools/agent.py"], "tools/agent.py", False),
     ],

@@ -74,10 +74,12 @@ async def test_gh_is_never_asked_for_gitea(path_with_gh):
     ],
 )
 async def test_each_kind_of_host_has_its_graphql_address(api, api_url, graphql, web):
-    api.routes |= {f"{api_url.rstrip('/')}{REPO}/issues/1": issue(1), graphql: error(500)}
+    address = f"{api_url.rstrip('/')}{REPO}/issues/1"
+    api.routes |= {address: issue(1), f"{address}/events": [], graphql: error(500)}
     with pytest.raises(Outage):
         await api.open(api_url=api_url).edits(1)
-    assert (str(api.requests[-1].url), web_url(api_url)) == (graphql, web)
+    assert {str(request.url) for request in api.requests if request.method == "POST"} == {graphql}
+    assert web_url(api_url) == web
 
 
 async def test_the_token_built_into_actions_finds_its_bot(api, forge):

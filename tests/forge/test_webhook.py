@@ -29,13 +29,17 @@ def test_only_the_right_signature_of_the_same_body_is_authentic():
 @pytest.mark.parametrize(
     ("event", "fields", "expected"),
     [
-        ("status", {"sha": SHA}, {"commits": (SHA,)}),
+        ("status", {"sha": SHA, "context": "ci"}, {"commits": (SHA,), "check": "ci"}),
         (
             "check_run",
-            {"check_run": {"head_sha": SHA, "pull_requests": [{"number": 2}]}},
-            {"commits": (SHA,), "numbers": (2,)},
+            {"check_run": {"head_sha": SHA, "name": "lint", "pull_requests": [{"number": 2}]}},
+            {"commits": (SHA,), "numbers": (2,), "check": "lint"},
         ),
-        ("workflow_run", {"workflow_run": {"head_sha": SHA, "pull_requests": [None]}}, {"commits": (SHA,)}),
+        (
+            "workflow_run",
+            {"workflow_run": {"head_sha": SHA, "name": "CI", "pull_requests": [None]}},
+            {"commits": (SHA,)},
+        ),
         ("push", {"ref": "refs/heads/towline/issue-1"}, {}),
         ("issues", {"action": "labeled", "issue": {"number": 1}, **SENT}, {"numbers": (1,), "changed_by": 5}),
         ("issues", {"action": "opened", "issue": {"number": 1}, **SENT}, {"numbers": (1,)}),

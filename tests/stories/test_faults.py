@@ -38,7 +38,9 @@ def test_a_damaged_ticket_says_so_frees_its_slot_and_goes_on_once_mended(world):
 
 def test_a_stray_404_does_not_end_a_ticket(world):
     number = world.issue()
-    stray = world.api.fault("fail", user="bot", method="GET", path=r"/pulls/\d+/comments$", status=404, times=3)
+    # The review's first read of the new pull request, and then a look's.
+    path = rf"/pulls/{number + 1}/comments$"
+    stray = world.api.fault("fail", user="bot", method="GET", path=path, status=404, times=2)
     world.comment(number, "/run")
     world.ready(number)
     struck(world, stray)

@@ -155,6 +155,8 @@ def test_a_merge_queue_is_waited_for_and_a_rename_loses_nothing(new_world):
     world.reaches(number, "merge queue")
     world.comment(pull["number"], "/stop")
     until("it to leave the queue", lambda: not world.api("GET /_stand-in~/merge-queue"))
+    # An approval from the same second as the stop may have come before it.
+    world.api("POST /_stand-in/clock", {"seconds": 1})
     world.comment(number, "/run")
     world.review(world.ready(number))
     world.reaches(number, "merge queue")

@@ -1,9 +1,11 @@
 """With no poll to fall back on, and on a maintainer's own account, where their acts look like Towline's echoes."""
 
 import pytest
+from sqlalchemy import select
 
 from tests.stories.puppet import Held
 from tests.stories.world import until
+from towline.store import tables
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +24,15 @@ def test_ci_that_ends_during_the_review_or_after_the_approval_is_seen(world):
     world.reaches(late, "`ci`", status="waiting")
     world.ci(world.pull(late))
     world.reaches(late, ending="merged")
+
+
+def test_a_check_that_first_appears_during_the_review_is_awaited_from_then_on(world):
+    number = world.run(review=(held := Held()))
+    held.wait()
+    world.ci(world.pull(number), "pending", name="fuzzing")
+    state = select(tables.ticket.c.state).where(tables.ticket.c.number == number)
+    until("the check to be remembered", lambda: "fuzzing" in world.rows(state)[0]["state"])
+    held.release()
 
 
 def test_a_label_and_a_closing_by_the_same_account_are_seen(world):

@@ -1,6 +1,7 @@
 """A real remote repository, a person who pushes to it, and Towline's workspaces for it."""
 
 import os
+import re
 import subprocess
 
 from towline.settings.model import WorkSettings
@@ -85,7 +86,7 @@ class Project:
         return git(self.folder / "mirror", *args)
 
     def runs(self, word=""):
-        return sum(line.startswith("$ ") and word in line for line in self.log)
+        return sum(bool(re.match(r"(\[.*?\] )?\$ ", line)) and word in line for line in self.log)
 
     def hook(self, script):
         write(self.remote, {"hooks/pre-receive": f"#!/bin/sh\n{script}\n"})

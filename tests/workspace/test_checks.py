@@ -101,7 +101,7 @@ async def test_only_the_same_failure_is_the_bases_and_the_base_is_tried_once(pro
     other = project.workspace("2", checks=checks)
     await other.create(project.base, BRANCH)
     assert await results(project, other, {"problems": "error: old\nerror: new\n"}) == ["failed", "fails_on_base"]
-    assert sum("on the base" in line for line in project.log) == 1
+    assert project.runs("[the base, ") == 4  # each failure is run twice
 
 
 async def test_a_check_that_runs_too_long_is_ended_and_not_repeated(project):

@@ -78,11 +78,15 @@ def off_limits(proof: Proof, settings: Settings) -> Iterator[str]:
 
 def rewrites_its_reviewer(proof: Proof, command: Sequence[str]) -> Iterator[str]:
     """The reviewer starts in a copy of the change, so a relative path in its command is the change's own file."""
-    named = {posixpath.normpath(word) for part in command for word in re.split(r"[\s'\"=;&|()]+", part) if word}
+    line = re.sub(r"(/workspace|\$PWD|\$\{PWD\})/", "", " ".join(command))
+    modules = [name.replace(".", "/") for name in re.findall(r" -m ?([\w.]+)", line)]
+    words = re.findall(r"[^\s'\"=;&|()]+", line)
+    words += [module + end for module in modules for end in (".py", "/__main__.py")]
+    named = set(map(posixpath.normpath, words))
     # A script loads its neighbours.
-    places = named | {posixpath.dirname(path) for path in named}
+    folders = tuple(f"{posixpath.dirname(path)}/" for path in named)
     for name in _names(proof):
-        if name in named or any(name.startswith(f"{place}/") for place in places):
+        if name in named or name.startswith(folders):
             yield f"it touches `{name}`, which the reviewing agent's command may run"
 
 

@@ -113,6 +113,9 @@ class Ticket:
     def post_key(self, serial: int) -> str:
         return f"{self.number}-{self.born:x}-{serial}"
 
+    def effect_id(self, serial: int) -> str:
+        return f"{self.repo}#{self.post_key(serial)}"
+
     def is_doing(self, effect: int) -> bool:
         return isinstance(self.stance, stances.Working) and self.stance.effect == effect
 

@@ -45,7 +45,7 @@ class Context:
 
     @property
     def effect_id(self) -> str:
-        return f"{self.ticket.repo}#{self.post_key}"
+        return self.ticket.effect_id(self.serial)
 
     @property
     def workspace(self) -> Workspace:

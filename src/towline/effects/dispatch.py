@@ -45,9 +45,7 @@ async def perform_errand(context: Context, errand: effects.Errand) -> None:
         case effects.AnswerThread():
             await errands.answer_thread(context, errand)
         case effects.Dequeue(pull):
-            # The request that queues it may still be on its way.
-            async with context.site.merging:
-                await context.site.forge.dequeue(pull)
+            await context.site.forge.dequeue(pull)
         case effects.Alert():
             await errands.alert(context, errand)
         case effects.Assign():

@@ -39,24 +39,21 @@ async def merge(context: Context, step: Merge) -> Done | NotMerged | BranchMoved
     site, ticket = context.site, context.ticket
     assert ticket.publication
     number = ticket.publication.pull
-    async with site.merging:
-        await site.forge.ready_to_write()
-        # `core` withdraws the merge if these last facts no longer allow it.
-        last_look = context.loop.look_now(site, ticket.number)
-        if ticket.work.wiki:
-            await last_look
-            return await wiki.push(context, step.commit) if await context.is_current() else Interrupted()
-        _, pull = await side_by_side(last_look, site.forge.pull(number))
-        if not await context.is_current():
-            return Interrupted()
-        declined = None
-        if pull.state == "open":
-            title = f"{messages.plain(pull.title)} (#{number})"
-            message = f"Signed-off-by: {site.author}" if site.settings.work.sign_off else ""
-            declined = await site.forge.merge(
-                number, step.commit, step.method, title, message=message, queue=step.queue
-            )
-            pull = await site.forge.pull(number)
+    await site.forge.ready_to_write()
+    # `core` withdraws the merge if these last facts no longer allow it.
+    last_look = context.loop.look_now(site, ticket.number)
+    if ticket.work.wiki:
+        await last_look
+        return await wiki.push(context, step.commit) if await context.is_current() else Interrupted()
+    _, pull = await side_by_side(last_look, site.forge.pull(number))
+    if not await context.is_current():
+        return Interrupted()
+    declined = None
+    if pull.state == "open":
+        title = f"{messages.plain(pull.title)} (#{number})"
+        message = f"Signed-off-by: {site.author}" if site.settings.work.sign_off else ""
+        declined = await site.forge.merge(number, step.commit, step.method, title, message=message, queue=step.queue)
+        pull = await site.forge.pull(number)
     if pull.state == "merged":
         return Done()
     return NotMerged(declined or "the pull request does not read as merged", queued=step.queue and declined is None)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -33,8 +33,6 @@ class Site:
     database: Database
     home: Home
     steady_since: float = 0
-    merging: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Merges go one at a time, so that each is weighed against the base that the last one left."""
 
     @property
     def policy(self) -> Policy:

@@ -37,7 +37,7 @@ async def _subjects(engine: "Engine", site: Site, delivery: Delivery) -> set[int
         return set()
     if site.name in engine.poller.paused:
         activity = NOTHING_NEW
-    find = partial(worth_a_look, site, activity, delivery.numbers, delivery.commits)
+    find = partial(worth_a_look, site, activity, delivery.numbers, delivery.commits, check=delivery.check)
     numbers = await find()
     if delivery.changed_by != site.repository.me.id:
         return numbers

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from towline.store.database import KEEP_IN_TOUCH, Database
 
-# DBOS strands unfinished workflows when either changes. A workflow of a new shape gets a new name, beside this one.
+# DBOS strands unfinished workflows when either changes. Other arguments need a new name, beside this one.
 VERSION = "1"
 WORKFLOW = "effect_v1"
 POLL_SECONDS = 2.0

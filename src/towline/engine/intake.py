@@ -22,6 +22,7 @@ async def worth_a_look(
     numbers: Collection[int] = (),
     commits: Collection[str] = (),
     horizon: float | None = None,
+    check: str | None = None,
 ) -> set[int]:
     """Tickets that are under way, and subjects on which somebody who may ask for something seems to have."""
     policy = site.policy
@@ -32,7 +33,7 @@ async def worth_a_look(
     asked = {number for number, person in requests if policy.trusts(people[person])}
     asked |= {issue.number for issue in activity.issues if _may_start_by_itself(issue, policy)}
     moved = {*numbers, *(issue.number for issue in activity.issues), *(comment.number for comment in comments)}
-    return await site.database.read(_tickets_for, site.name, moved, asked, commits) if moved or commits else set()
+    return await site.database.read(_tickets_for, site, moved, asked, commits, check) if moved or commits else set()
 
 
 def _requests(
@@ -53,15 +54,18 @@ def _may_start_by_itself(issue: Issue, policy: Policy) -> bool:
 
 
 def _tickets_for(
-    connection: Connection, repo: str, moved: set[int], asked: set[int], commits: Collection[str]
+    connection: Connection, site: Site, moved: set[int], asked: set[int], commits: Collection[str], check: str | None
 ) -> set[int]:
-    rows = tickets.tracked(connection, repo, moved | asked, commits)
+    rows = tickets.tracked(connection, site.name, moved | asked, commits)
     owners = {row.pr: row.number for row in rows if row.pr}
     closed = {row.number for row in rows if row.status == "closed"}
-    # CI sends dozens of events for one commit. They decide nothing while a step runs, and a ticket looks when it rests.
-    following = {row.number for row in rows if row.live and not (commits and _is_busy_before_the_merge(row))}
+    following = {row.number for row in rows if row.live and not (check and _can_wait(connection, site, row, check))}
     return ({owners.get(number, number) for number in asked} | following) - closed
 
 
-def _is_busy_before_the_merge(row: Row[Any]) -> bool:
-    return row.status in ("queued", "running") and row.phase != "merge"
+def _can_wait(connection: Connection, site: Site, row: Row[Any], check: str) -> bool:
+    """CI sends dozens of events. While a step runs only a new check's name matters, as a ticket looks when it rests."""
+    if row.status not in ("queued", "running") or row.phase == "merge":
+        return False
+    ticket = tickets.get(connection, site.key(row.number))
+    return ticket is not None and check in {*ticket.ci.names, *site.settings.merge.required_checks}

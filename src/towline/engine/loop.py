@@ -16,8 +16,6 @@ from towline.core.events import Event
 from towline.core.move import Decision
 from towline.core.stances import Stopping
 from towline.core.ticket import Ticket
-from towline.effects.context import Context
-from towline.effects.showing import show
 from towline.effects.site import Site
 from towline.engine import committing
 from towline.engine.admission import admit, choose
@@ -31,8 +29,8 @@ from towline.engine.looking import look
 from towline.engine.patience import explain
 from towline.engine.performing import Performer
 from towline.engine.polling import Poller
+from towline.engine.showing import show_latest
 from towline.engine.timers import Timers
-from towline.forge.protocol import Gone
 from towline.home import Home
 from towline.store import hosts, outbox, repositories, signals, tickets
 from towline.store.database import Database, Unreachable
@@ -60,7 +58,7 @@ class Engine:
         self.lease = Lease(database, host, self.spawn)
         self.fleet = Fleet(self)
         self.looks = Coalescer(partial(look, self), self.spawn)
-        self.shows = Coalescer(self._show, self.spawn, lag=STATUS_LAG)
+        self.shows = Coalescer(partial(show_latest, self), self.spawn, lag=STATUS_LAG)
         self.poller = Poller(self, poll)
         self.performer = Performer(self)
         self.durable = Durable(database, host, self.performer.see_through)
@@ -148,7 +146,9 @@ class Engine:
 
         def transaction(connection: Connection) -> T:
             result = change(connection, *args, **kwargs)
-            admitted = admit(connection, self.host, repos, self.slots, self.durable.enqueue)
+            # Nobody would free what a host claimed after it had been given up for dead.
+            is_member = not self.database.is_shared or hosts.term_of(connection, self.host)
+            admitted = admit(connection, self.host, repos, self.slots, self.durable.enqueue) if is_member else []
             committed = result if isinstance(result, Committed) else None
             if self.database.is_shared and change is not _nothing:
                 self._tell_others(connection, committed)
@@ -203,14 +203,6 @@ class Engine:
                     listener(ticket)
                 except Exception as error:
                     log.warning("a listener failed", cause=explain(error))
-
-    async def _show(self, site: Site, number: int) -> None:
-        async with self.lease.holding(f"show {site.key(number)}"):
-            ticket, changes = await self.database.read(tickets.to_show, site.key(number))
-            if ticket:
-                with suppress(Gone):
-                    await show(Context(site, ticket, 0, self))
-                await self.database.write(tickets.mark_shown, ticket.key, changes)
 
     async def drain(self, key: str | None = None) -> None:
         """Waits until nothing is running or about to, for one ticket or for all."""

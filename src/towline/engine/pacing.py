@@ -5,20 +5,18 @@ import time
 
 from sqlalchemy import Connection, select
 
-from towline.forge.limits import buckets
+from towline.forge.limits import buckets, take_turn
 from towline.store import tables
 from towline.store.database import Database, upsert
 
 
 def take(connection: Connection, account: str, now: float) -> float:
-    """Counts one write and gives 0, or gives how long to wait before asking again."""
+    """`take_turn`, on the stored buckets."""
     table, limits = tables.pace, buckets()
     for row in connection.execute(select(table).where(table.c.account == account)):
         limits[row.bucket].full_at = row.full_at
-    if (wait := max(bucket.ready_at() for bucket in limits) - now) > 0:
+    if wait := take_turn(limits, now):
         return wait
-    for bucket in limits:
-        bucket.take(now)
     upsert(connection, table, [{"account": account, "bucket": i, "full_at": b.full_at} for i, b in enumerate(limits)])
     return 0
 

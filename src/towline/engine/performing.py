@@ -4,7 +4,7 @@ import asyncio
 import shutil
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from towline.agents.protocol import ProviderOutage
 from towline.core.attempts import ATTEMPTS
 from towline.core.backoff import doubling
-from towline.core.effects import Errand
+from towline.core.effects import Dequeue, Effect, Errand
 from towline.core.events import Delay, Done, Interrupted, Mishap, Outcome, Refused
 from towline.core.stances import Stopping
 from towline.core.steps import ActiveStep, AgentStep, Merge, Prepare, SlotStep, describe, role_of
@@ -36,13 +36,14 @@ LONGEST_PROVIDER_WAIT = 900.0
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 DISK_RECHECK_SECONDS = 30.0
+STRAY_404S = 3
 log = structlog.get_logger()
 
 
 class Performer:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
-        self.under_way: dict[str, asyncio.Task[None]] = {}
+        self._under_way: dict[str, asyncio.Task[None]] = {}
         """By dispatch."""
         self._interruptible: dict[tuple[str, int], asyncio.Timeout] = {}
         self._outages: dict[object, tuple[float, int, str]] = {}
@@ -57,16 +58,28 @@ class Performer:
             interruption.reschedule(0)
 
     def start(self, effect_id: str, dispatch: str) -> asyncio.Task[None]:
-        if dispatch not in self.under_way:
-            self.under_way[dispatch] = task = self._engine.spawn(self._run(effect_id, dispatch))
-            task.add_done_callback(lambda _: self.under_way.pop(dispatch))
-        return self.under_way[dispatch]
+        if dispatch not in self._under_way:
+            self._under_way[dispatch] = task = self._engine.spawn(self._run(effect_id, dispatch))
+            task.add_done_callback(lambda _: self._under_way.pop(dispatch))
+        return self._under_way[dispatch]
 
     async def see_through(self, effect_id: str, dispatch: str) -> None:
         await asyncio.wait([self.start(effect_id, dispatch)])
         if self._engine.stopping:
             # An effect that the shutdown cut short must stay unfinished, to be taken up at the next start.
             await asyncio.Future()
+
+    async def redispatch_the_lost(self) -> None:
+        """An effect whose workflow ended without reporting would leave its ticket waiting for ever."""
+        engine = self._engine
+        dispatched = {row.dispatch for row in await engine.database.read(outbox.dispatched, engine.host)}
+        if not (idle := dispatched - self._under_way.keys()):
+            return
+        if over := idle.difference(await engine.durable.unfinished(engine.host), self._under_way):
+            still = await engine.database.read(outbox.dispatched, engine.host)
+            if lost := {row.dispatch: row.id for row in still if row.dispatch in over}:
+                log.warning("dispatching again", effects=list(lost.values()))
+                await engine.transact(outbox.release, lost)
 
     async def _run(self, effect_id: str, dispatch: str) -> None:
         engine = self._engine
@@ -139,11 +152,23 @@ class Performer:
         if not context.ticket.is_doing(pending.serial) and (isinstance(step, SlotStep) or not is_stopping_write):
             return Interrupted()
         context.log(f"== {describe(step)[1]}")
-        async with self._engine.lease.holding(f"merge {site.name}") if isinstance(step, Merge) else nullcontext():
-            outcome = await perform_step(context, step)
+        try:
+            async with self._turn(site, step):
+                outcome = await perform_step(context, step)
+        except Gone as gone:
+            # The look finds out if the subject is gone. What has only just been made may answer 404 for a moment.
+            self._engine.looks.want(site, pending.number)
+            if context.ticket.delays < STRAY_404S:
+                raise Outage(str(gone)) from gone
+            raise
         if isinstance(step, AgentStep):
             self._outages.pop(_provider(site, step), None)
         return outcome
+
+    def _turn(self, site: Site, effect: Effect) -> AbstractAsyncContextManager[None]:
+        """Each merge is weighed against the base that the last one left, and a withdrawal never overtakes its merge."""
+        takes_turns = isinstance(effect, Merge | Dequeue)
+        return self._engine.lease.holding(f"merge {site.name}") if takes_turns else nullcontext()
 
     def _delay(self, site: Site, step: SlotStep) -> Delay | None:
         if isinstance(step, AgentStep):
@@ -167,8 +192,6 @@ class Performer:
             return Delay(reason, wait)
         if isinstance(error, Outage):
             return Delay(reason, error.retry_after)
-        if isinstance(error, Gone):
-            self._engine.looks.want(site, pending.number)
         return Refused(reason) if isinstance(error, Refusal) else Mishap(reason)
 
     async def _run_errand(self, site: Site, pending: Pending, errand: Errand) -> Outcome:
@@ -176,7 +199,7 @@ class Performer:
         for failures in range(ATTEMPTS):
             context = await self._context(site, pending)
             try:
-                await through_outages(partial(perform_errand, context, errand))
+                await through_outages(partial(self._attempt_errand, context, errand))
                 break
             except Exception as error:
                 log.warning("errand failed", ticket=key, errand=type(errand).__name__, cause=explain(error))
@@ -184,6 +207,10 @@ class Performer:
                     break
                 await asyncio.sleep(back_off(failures, error))
         return Done()
+
+    async def _attempt_errand(self, context: Context, errand: Errand) -> None:
+        async with self._turn(context.site, errand):
+            await perform_errand(context, errand)
 
 
 def _set_aside(connection: Connection, dispatch: str, cause: str) -> None:

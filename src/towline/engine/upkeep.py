@@ -1,4 +1,4 @@
-"""What a running daemon does every few seconds: say that it lives, take up changed settings, and mend what is stuck."""
+"""What a running daemon does every few seconds: say that it lives, take up changed settings, and admit what waits."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from towline.engine.opening import Opener
 from towline.engine.patience import explain
 from towline.errors import BadSetup
 from towline.settings.load import load
-from towline.store import outbox, tables
+from towline.store import tables
 from towline.store.database import upsert
 
 BEAT_SECONDS = 3.0
@@ -43,7 +43,7 @@ class Upkeep:
         engine = self._engine
         while True:
             await self.beat()
-            await self._redispatch_the_lost()
+            await engine.performer.redispatch_the_lost()
             await engine.admit()
             slept_at = time.time()
             await asyncio.sleep(BEAT_SECONDS)
@@ -74,18 +74,6 @@ class Upkeep:
 
     async def say_goodbye(self) -> None:
         await self._engine.database.write(self._write_beat, "{}", 0)
-
-    async def _redispatch_the_lost(self) -> None:
-        """An effect whose workflow ended without reporting would leave its ticket waiting for ever."""
-        engine = self._engine
-        dispatched = {row.dispatch for row in await engine.database.read(outbox.dispatched, engine.host)}
-        if not (idle := dispatched - engine.performer.under_way.keys()):
-            return
-        if over := idle.difference(await engine.durable.unfinished(engine.host), engine.performer.under_way):
-            still = await engine.database.read(outbox.dispatched, engine.host)
-            if lost := {row.dispatch: row.id for row in still if row.dispatch in over}:
-                log.warning("dispatching again", effects=list(lost.values()))
-                await engine.transact(outbox.release, lost)
 
     async def _reload(self, site: Site) -> None:
         try:

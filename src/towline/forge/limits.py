@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from httpx2 import Response
@@ -42,6 +42,15 @@ def buckets() -> tuple[Bucket, ...]:
     return Bucket(burst=45, most=75, seconds=60), Bucket(burst=90, most=495, seconds=3600)
 
 
+def take_turn(limits: Sequence[Bucket], now: float) -> float:
+    """Counts one write and gives 0, or gives how long to wait before asking again."""
+    if (wait := max(bucket.ready_at() for bucket in limits) - now) > 0:
+        return wait
+    for bucket in limits:
+        bucket.take(now)
+    return 0
+
+
 class Pacer:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -50,11 +59,8 @@ class Pacer:
 
     async def take(self) -> None:
         async with self._queue:
-            wait = max(bucket.ready_at() for bucket in self._buckets) - self._clock.now()
-            if wait > 0:
+            while wait := take_turn(self._buckets, self._clock.now()):
                 await self._clock.sleep(wait)
-            for bucket in self._buckets:
-                bucket.take(self._clock.now())
 
 
 def is_limited(reply: Response) -> bool:

@@ -27,6 +27,8 @@ class Delivery:
     """The issues and pull requests concerned."""
     commits: tuple[str, ...] = ()
     """Those whose CI moved."""
+    check: str | None = None
+    """The one check that moved, if the event is about only one."""
     changed_by: int | None = None
     """Whose act it was, if it brought no new words: a label, an edit, a push, a closing."""
     activity: Activity | None = None
@@ -48,6 +50,7 @@ class Numbered:
 @dataclass(slots=True)
 class Build:
     head_sha: str
+    name: str | None = None
     pull_requests: list[Numbered | None] | None = None
 
 
@@ -58,6 +61,7 @@ class Envelope(Plain):
     action: str = ""
     sender: UserRow | None = None
     sha: str = ""
+    context: str | None = None
     issue: Numbered | None = None
     pull_request: Numbered | None = None
     parent_issue: Numbered | None = None
@@ -139,6 +143,7 @@ def read(event_name: str, body: bytes) -> Delivery | None:
         repo_id=payload.repository.id,
         numbers=tuple(dict.fromkeys(numbers)),
         commits=(payload.sha,) if event == "status" and payload.sha else tuple({build.head_sha for build in builds}),
+        check=job.name if (job := payload.check_run or payload.workflow_job) else payload.context,
         changed_by=person(payload.sender).id if is_change else None,
         activity=_activity(body),
     )

@@ -56,7 +56,7 @@ def add(
     rows = [
         shared
         | {
-            "id": f"{ticket.repo}#{ticket.post_key(serial)}",
+            "id": ticket.effect_id(serial),
             "serial": serial,
             "payload": EFFECT.dump_json(effect).decode(),
             "needs_slot": isinstance(effect, SlotStep),

@@ -211,7 +211,7 @@ async def test_the_forges_own_deliveries_are_authentic_and_readable(world, forge
         world.comment("maint", pull.number, "/run")
         world.status(commit, "tests", "success")
         world.review("maint", pull.number, commit, "APPROVE")
-        missing = {BRANCH, commit, "/run", pull.number}
+        missing = {commit, "tests", "/run", pull.number}
         repo_id = (await forge.repository()).id
         while missing:
             authentic, delivery = await asyncio.wait_for(deliveries.get(), 60)
@@ -219,4 +219,4 @@ async def test_the_forges_own_deliveries_are_authentic_and_readable(world, forge
             if delivery:
                 assert (delivery.repo, delivery.repo_id) == (world.name, repo_id)
                 comments = delivery.activity.comments if delivery.activity else ()
-                missing -= {delivery.branch, *delivery.commits, *delivery.numbers, *(each.body for each in comments)}
+                missing -= {delivery.check, *delivery.commits, *delivery.numbers, *(each.body for each in comments)}
