@@ -23,8 +23,9 @@ NO_BUDGET = {"budget": {"day_runs": 100_000}}
 
 
 def agent(seconds=0, change=CHANGE):
-    script = Path(__file__).with_name("agent.sh").read_text()
-    return {"agent": {"driver": "command", "command": ["sh", "-c", script, "agent", str(seconds), change]}}
+    command = ["sh", "-c", Path(__file__).with_name("agent.sh").read_text(), "agent", str(seconds)]
+    # The gate would hold a change to files that the reviewer's command names.
+    return {"agent": {"driver": "command", "command": [*command, change], "review": {"command": command}}}
 
 
 def until(what, test):

@@ -34,7 +34,7 @@ def batch(folder):
                 Stage(folder / f"{slots}-{delay}", agent(AGENT_SECONDS) | UNATTENDED, webhook=True)
             )
             body = checklist(children(stage, 8))
-            stage.play_people().start("--slots", str(slots)).slow_down(delay)
+            stage.play_people(approve=False).start("--slots", str(slots)).slow_down(delay)
             return lambda: timed(lambda: stage.wait_until_over(stage.run("/orchestrate", body=body)))
 
         narrow, wide = ([prepared(slots, delay) for delay in DELAYS] for slots in (1, 4))

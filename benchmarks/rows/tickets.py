@@ -55,7 +55,7 @@ def _medians(ticket, stage, times):
 
 def _compare(folder, times, hands_off=False, **setting):
     with Stage(folder, HANDS_OFF if hands_off else None, webhook=True, **setting) as stage:
-        floor = Floor(stage.play_people())
+        floor = Floor(stage.play_people(approve=not hands_off))
         floors = _medians(lambda: _by_the_floor(stage, floor, hands_off), stage, times)
         ours = _medians(lambda: _by_towline(stage, hands_off), stage.start(), times)
     return [(delay, ours[delay], floors[delay]) for delay in DELAYS]
@@ -98,7 +98,7 @@ def with_slow_agents(folder):
         Stage(folder / "run", slow, webhook=True) as run,
         Stage(folder / "auto", slow | HANDS_OFF, webhook=True) as auto,
     ):
-        stages = run.play_people().start(), auto.play_people().start()
+        stages = run.play_people().start(), auto.play_people(approve=False).start()
         yield ONLY_WAITING
         for stage, name, limit in zip(stages, ("`/run`", "hands-off"), (15, 18), strict=True):
             spent = _by_towline(stage, stage is auto)
