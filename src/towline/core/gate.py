@@ -1,12 +1,11 @@
 """The gate: every reason why a published commit may not merge without a person."""
 
-import posixpath
-import re
 from collections.abc import Iterator, Sequence
 
 from towline.core import paths
 from towline.core.events import Observed, PullFacts
 from towline.core.labels import kinds_in
+from towline.core.launching import may_run
 from towline.core.policy import Policy
 from towline.core.proof import Proof
 from towline.core.ticket import Ticket
@@ -78,16 +77,8 @@ def off_limits(proof: Proof, settings: Settings) -> Iterator[str]:
 
 def rewrites_its_reviewer(proof: Proof, command: Sequence[str]) -> Iterator[str]:
     """The reviewer starts in a copy of the change, so a relative path in its command is the change's own file."""
-    line = re.sub(r"(/workspace|\$PWD|\$\{PWD\})/", "", " ".join(command))
-    modules = [name.replace(".", "/") for name in re.findall(r" -m ?([\w.]+)", line)]
-    words = re.findall(r"[^\s'\"=;&|()]+", line)
-    words += [module + end for module in modules for end in (".py", "/__main__.py")]
-    named = set(map(posixpath.normpath, words))
-    # A script loads its neighbours.
-    folders = tuple(f"{posixpath.dirname(path)}/" for path in named)
-    for name in _names(proof):
-        if name in named or name.startswith(folders):
-            yield f"it touches `{name}`, which the reviewing agent's command may run"
+    for name in filter(may_run(command), _names(proof)):
+        yield f"it touches `{name}`, which the reviewing agent's command may run"
 
 
 def unproven(kind: str | None, proof: Proof) -> Iterator[str]:
