@@ -13,6 +13,7 @@ from towline.errors import BadSetup, Problem
 from towline.rehearsal.model import Call, Failure, Shell, steps
 from towline.sandbox import Sandbox
 from towline.settings.model import PermissionRule, SandboxSettings
+from towline.text.secrets import scrub
 
 pytestmark = pytest.mark.anyio
 
@@ -67,6 +68,19 @@ async def test_a_subscription_in_a_file_needs_consent(bench):
         await bench.check()
     bench.choose(expose_login=True)
     assert "login visible to the agent" in await bench.check()
+
+
+async def test_a_token_that_the_agent_renews_is_scrubbed_like_the_one_it_began_with(bench):
+    bench.use_preset("codex")
+    bench.as_new_operator(OPENAI_API_KEY="")
+    (login := bench.folder / "operator/.codex/auth.json").parent.mkdir(parents=True)
+    login.write_text('{"access_token": "quiet meadow"}')
+    renewing = "cd ~/.codex; renewed=$(sed s/quiet/quiet-and-/ auth.json); echo $renewed > auth.json"
+    bench.choose(expose_login=True, command=("sh", "-c", renewing))
+    with pytest.raises(Problem, match="exited"):
+        await bench.run()
+    assert (renewed := json.loads(login.read_text())["access_token"]).startswith("quiet-and-")
+    assert "meadow" not in scrub(f"quiet meadow, {renewed}")
 
 
 async def test_a_nickname_for_a_model_is_refused(bench):

@@ -1,12 +1,15 @@
 import asyncio
 from contextvars import Context
+from unittest import mock
 
 import pytest
 
+from tests.engine.test_committing import queue
+from towline.engine import loop
 from towline.engine.lease import Lease, LeaseLost, lease_seconds
 from towline.errors import BadSetup
 from towline.forge.guard import may_write
-from towline.store import hosts, posts
+from towline.store import hosts, outbox, posts
 from towline.store.migrating import migrate
 
 pytestmark = pytest.mark.anyio
@@ -64,6 +67,19 @@ async def test_a_host_given_up_for_dead_writes_nothing_and_its_holds_are_free(jo
             assert hosts.take(connection, "look a#1", "two", "token")
     async with two.holding("look a#1"):
         assert await database.read(posts.of_ticket, "a#1") == {}
+
+
+@pytest.mark.parametrize(("is_retired", "claimed"), [(False, 1), (True, 0)])
+async def test_a_host_given_up_for_dead_claims_no_work(join, database, monkeypatch, is_retired, claimed):
+    monkeypatch.setattr(loop, "Durable", mock.Mock())
+    monkeypatch.setattr(loop, "Performer", mock.Mock())
+    engine = loop.Engine(None, database, "one", slots=1)
+    engine.sites["a/x"] = None
+    await join("one")
+    if is_retired:
+        retire(database, "one")
+    await engine.transact(queue, 1)
+    assert len(await database.read(outbox.dispatched, "one")) == claimed
 
 
 async def test_work_from_an_earlier_term_stays_fenced_after_the_host_has_joined_again(join, database):

@@ -168,6 +168,21 @@ def test_a_merge_queue_is_waited_for_and_a_rename_loses_nothing(new_world):
     assert world.log().count("acme/gadgets") == 1
 
 
+def test_a_merge_that_is_withdrawn_during_the_call_that_joins_the_queue_leaves_it_again(new_world):
+    world = new_world()
+    world.api.rule("merge_queue")
+    number = world.start().run()
+    held = world.api.fault("hold", method="PUT", path="/merge-async")
+    world.ci(pull := world.ready(number))
+    world.review(pull)
+    world.api(f"GET /_stand-in/faults/{held}?hits=1")
+    world.ci(pull, "pending")
+    until("the merge to be withdrawn", lambda: world.ticket(number)["phase"] != "merge")
+    world.api(f"DELETE /_stand-in/faults/{held}")
+    world.settle()
+    assert world.api("GET /_stand-in~/merge-queue") == []
+
+
 def test_solve_opens_a_new_issue_and_sees_it_to_the_merge_with_no_daemon(new_world):
     world = new_world(account="maint")
     with ThreadPoolExecutor() as pool:
