@@ -1,6 +1,7 @@
 """One ticket from the request to the merge: its time beside the floor's, and what it asks of the forge."""
 
 import re
+from contextlib import ExitStack
 from statistics import median
 
 from benchmarks.figures import DELAYS, ONLY_WAITING, Figure, at_most, beside, count
@@ -65,6 +66,10 @@ def _counted(measure, name, limit, delay, ours, floor):
     return at_most(measure, ours[name], limit, count, baseline=f"floor: {floor[name]:.0f}", delay=delay)
 
 
+def _quota(ticket, spent, **more):
+    return Figure(f"Requests that cost quota, {ticket}", count(spent), "30; ≤ 40", spent <= 40, **more)
+
+
 def with_a_command(folder):
     for delay, ours, floor in _compare(folder, 5):
         yield beside("`/run` to merged, `command`", ours["seconds"], "floor", floor["seconds"], 2, delay=delay)
@@ -86,21 +91,24 @@ def hands_off(folder):
         else:
             yield at_most(measure, ours["seconds"], 3, baseline=f"floor: {floor['seconds']:.2f} s", delay=delay)
             yield at_most("Model runs, hands-off", ours["runs"], 3, count)
-        quota, baseline = ours["quota"], f"floor: {floor['quota']:.0f}"
-        yield Figure("Requests that cost quota, hands-off", count(quota), "30; ≤ 40", quota <= 40, baseline, delay)
+        yield _quota("hands-off", ours["quota"], baseline=f"floor: {floor['quota']:.0f}", delay=delay)
         yield _counted("Writes, hands-off", "writes", 18, delay, ours, floor)
 
 
 def with_slow_agents(folder):
     """States that last are shown in the status comment, which those of an instant agent never are."""
-    slow = agent(5) | {"work": {"checks": [["sh", "-c", "sleep 2; sh check.sh"]]}}
-    with (
-        Stage(folder / "run", slow, webhook=True) as run,
-        Stage(folder / "auto", slow | HANDS_OFF, webhook=True) as auto,
-    ):
-        stages = run.play_people().start(), auto.play_people(approve=False).start()
+    checks = {"work": {"checks": [["sh", "-c", "sleep 2; sh check.sh"]]}}
+    with ExitStack() as stack:
+        stages = {}
+        for is_auto, seconds in ((False, 5), (True, 5), (True, 60)):
+            config = agent(seconds) | checks | (HANDS_OFF if is_auto else {})
+            stage = stack.enter_context(Stage(folder / f"{is_auto}-{seconds}", config, webhook=True))
+            stages[is_auto, seconds] = stage.play_people(approve=not is_auto).start()
         yield ONLY_WAITING
-        for stage, name, limit in zip(stages, ("`/run`", "hands-off"), (15, 18), strict=True):
-            spent = _by_towline(stage, stage is auto)
-            yield at_most(f"Writes, {name}, 5 s agents and 2 s checks", spent["writes"], limit, count)
-            yield at_most(f"Requests that cost quota, {name}, the same", spent["quota"], None, count)
+        for (is_auto, seconds), stage in stages.items():
+            spent, name = _by_towline(stage, is_auto), f"{'hands-off' if is_auto else '`/run`'}, {seconds} s agents"
+            yield at_most(f"Writes, {name}", spent["writes"], 18 if is_auto else 15, count)
+            if is_auto:
+                yield _quota(name, spent["quota"])
+            else:
+                yield at_most(f"Requests that cost quota, {name}", spent["quota"], None, count)
