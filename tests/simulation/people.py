@@ -61,13 +61,16 @@ class People:
             self.oracle.reviewed(self.forge.review(MAINTAINER, "approved"), self.forge.pull.number, None)
         self.say(MAINTAINER, "/oc stop", "stop")
 
+    def dismiss(self, reviews, at):
+        reviews[at] = replace(reviews[at], state="dismissed")
+        self.oracle.withdrawn(f"r{reviews[at].id}")
+
     def amend_review(self):
         """It is dismissed, or the forge begins to show it on the newest commit."""
         if reviews := self.forge.reviews[self.forge.pull.number]:
             at = self.random.randrange(len(reviews))
             if self.random.random() < 0.5:
-                reviews[at] = replace(reviews[at], state="dismissed")
-                self.oracle.withdrawn(f"r{reviews[at].id}")
+                self.dismiss(reviews, at)
             elif f"r{reviews[at].id}" in self.oracle.shown:
                 reviews[at] = replace(reviews[at], commit=self.forge.pull.head)
 
@@ -176,6 +179,6 @@ class People:
         reviews = forge.reviews[pull.number]
         for at, review in enumerate(reviews):
             if review.state == "changes_requested" and roll() < thoroughness**3:
-                reviews[at] = replace(review, state="dismissed")
+                self.dismiss(reviews, at)
         if "merging is turned off" in self.history.ticket.reason:
             forge.merge(forge.pull)
