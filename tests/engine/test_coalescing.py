@@ -59,3 +59,14 @@ async def test_waiting_for_a_run_to_begin_asks_for_none_and_one_that_began_earli
     assert not await looks.begins_within(SITE, 1, 0.01)
     go_on.set()
     assert runs == [1]
+
+
+async def test_hurrying_ends_the_lag_that_is_under_way_and_no_later_one():
+    runs = asyncio.Queue()
+    shows = Coalescer(lambda _, number: runs.put(number), asyncio.create_task, lag=3600)
+    for number in (1, 2):
+        shows.want(SITE, number)
+        await asyncio.sleep(0.01)
+        assert runs.empty()
+        shows.hurry()
+        assert await runs.get() == number

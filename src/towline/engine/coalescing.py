@@ -16,6 +16,13 @@ log = structlog.get_logger()
 REFUSED_WAIT = 300.0
 
 
+async def _set_within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
 class Coalescer:
     def __init__(
         self,
@@ -31,6 +38,7 @@ class Coalescer:
         self._asked: dict[str, list[asyncio.Future[None]]] = {}
         self._active: dict[str, asyncio.Event] = {}
         self._running: set[str] = set()
+        self._hurried = asyncio.Event()
         self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
         self.errors: dict[str, str] = {}
 
@@ -61,16 +69,18 @@ class Coalescer:
 
     async def begins_within(self, site: Site, number: int, seconds: float) -> bool:
         """Asks for nothing: whether a run that somebody else asks for begins in that time."""
-        began = self._awaited.setdefault(site.key(number), asyncio.Event())
-        with suppress(TimeoutError):
-            await asyncio.wait_for(began.wait(), seconds)
-        return began.is_set()
+        return await _set_within(self._awaited.setdefault(site.key(number), asyncio.Event()), seconds)
+
+    def hurry(self) -> None:
+        """Ends the lag of the runs that are in it now."""
+        self._hurried.set()
+        self._hurried = asyncio.Event()
 
     async def _serve(self, site: Site, number: int, key: str) -> None:
         failures = 0
         while key in self._asked:
             if self._lag:
-                await asyncio.sleep(self._lag)
+                await _set_within(self._hurried, self._lag)
             error = await self._run(site, number, key)
             if error is None:
                 failures = 0
@@ -81,9 +91,7 @@ class Coalescer:
             self._asked.setdefault(key, [])
             # A new request ends the wait early, since it may be what mends the fault.
             wait = REFUSED_WAIT if isinstance(error, Refusal) else back_off(failures, error)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(wait):
-                    await self._active[key].wait()
+            await _set_within(self._active[key], wait)
             failures += 1
         del self._active[key]
 

@@ -209,6 +209,9 @@ class Engine:
         while True:
             was_idle = self.looks.is_idle(key) and self.shows.is_idle(key)
             has_effects = await self.database.read(outbox.has_any, list(self.sites), key)
-            if was_idle and not has_effects and self.looks.is_idle(key) and self.shows.is_idle(key):
-                return
+            if not has_effects and self.looks.is_idle(key):
+                if was_idle and self.shows.is_idle(key):
+                    return
+                # No later state is coming that the edit could wait for.
+                self.shows.hurry()
             await asyncio.sleep(0.05)
