@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from towline.errors import Refusal
 from towline.text.inline import inline_pieces
@@ -84,6 +85,7 @@ def _items(body: str, repo: str) -> Iterator[tuple[int | None, Task]]:
             raise Refusal(f"The task list is nested more than {MAX_DEPTH} levels deep. Flatten it.")
 
 
+@lru_cache(maxsize=4)
 def read_tasks(body: str, repo: str) -> tuple[Task, ...]:
     """In the order written. An issue listed twice is one task, ticked only if every box for it is."""
     found: dict[str, list[Task]] = {}

@@ -55,10 +55,15 @@ async def _read_children(site: Site, master: Ticket, tasks: tuple[Task, ...]) ->
 
 async def _complete(site: Site, master: Ticket, children: list[Child]) -> list[Child]:
     stored = await site.database.read(tickets.get_many, [child.key for child in children if not child.ticked])
-    return await asyncio.gather(*(_complete_one(site, master, child, stored.get(child.key)) for child in children))
+    is_busy = await site.database.read(outbox.has_any, [site.name], master.key)
+    return await asyncio.gather(
+        *(_complete_one(site, master, child, stored.get(child.key), master_is_busy=is_busy) for child in children)
+    )
 
 
-async def _complete_one(site: Site, master: Ticket, child: Child, ticket: Ticket | None) -> Child:
+async def _complete_one(
+    site: Site, master: Ticket, child: Child, ticket: Ticket | None, *, master_is_busy: bool
+) -> Child:
     repo, _, number = child.key.rpartition("#")
     if repo != site.name or child.ticked:
         return child
@@ -78,8 +83,7 @@ async def _complete_one(site: Site, master: Ticket, child: Child, ticket: Ticket
         return replace(child, succeeded=True)
     if ticket.is_taken_up:
         return replace(child, taken_up=True, adopted=True)
-    is_next = child.master is None and once.child_started(child.key) in master.once
-    if is_next and await site.database.read(outbox.has_any, [site.name], master.key):
+    if master_is_busy and child.master is None and once.child_started(child.key) in master.once:
         # It is about to be read and started. Reading it here too would make a batch's requests grow with its square.
         titles = (line.title for line in master.children if line.name == f"#{number}")
         return replace(child, title=next(titles, ""), adopted=True)
