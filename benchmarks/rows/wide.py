@@ -88,11 +88,12 @@ def children(folder):
             master = stage.issue(throughput.checklist(throughput.children(stage, size)))
             first, *rest = throughput.children(stage, size)
             chained = stage.issue("\n".join([f"- [ ] #{first}", *(f"- [ ] #{each} after #{first}" for each in rest)]))
-            stage.play_people().start()
+            stage.play_people(approve=False).start()
             took = timed(lambda: (stage.comment(master, "/orchestrate"), stage.wait_until_over(master)))
             found = {"`/orchestrate` until all are merged": took} | _views(stage, master, text="Finishing")
-            stage.configure({"merge": {"auto_kinds": []}})
-            return found | _once(stage, chained, "/orchestrate")
+            found |= _once(stage, chained, "/orchestrate")
+            assert stage.ticket(chained)["status"] == "finished", stage.ticket(chained)
+            return found
 
     yield from _grown("100 children", (10, 100), measure)
 
