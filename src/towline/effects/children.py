@@ -54,6 +54,8 @@ async def _read_children(site: Site, master: Ticket, tasks: tuple[Task, ...]) ->
 
 
 async def _complete(site: Site, master: Ticket, children: list[Child]) -> list[Child]:
+    if not children:
+        return []
     stored = await site.database.read(tickets.get_many, [child.key for child in children if not child.ticked])
     is_busy = await site.database.read(outbox.has_any, [site.name], master.key)
     return await asyncio.gather(
