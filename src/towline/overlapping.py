@@ -1,7 +1,8 @@
-"""Several calls in the time of one."""
+"""Waiting for several things at once: calls side by side, or an event and the clock."""
 
 import asyncio
 from collections.abc import Awaitable
+from contextlib import suppress
 from typing import Any, TypeVar, overload
 
 A = TypeVar("A")
@@ -20,3 +21,10 @@ async def side_by_side(*calls: Awaitable[Any]) -> tuple[Any, ...]:
         if isinstance(result, BaseException):
             raise result
     return tuple(results)
+
+
+async def set_within(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()

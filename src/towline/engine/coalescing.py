@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,16 +10,10 @@ import structlog
 from towline.effects.site import Site
 from towline.engine.patience import back_off, explain
 from towline.errors import Refusal
+from towline.overlapping import set_within
 
 log = structlog.get_logger()
 REFUSED_WAIT = 300.0
-
-
-async def _set_within(event: asyncio.Event, seconds: float) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    return event.is_set()
 
 
 class Coalescer:
@@ -69,7 +62,7 @@ class Coalescer:
 
     async def begins_within(self, site: Site, number: int, seconds: float) -> bool:
         """Asks for nothing: whether a run that somebody else asks for begins in that time."""
-        return await _set_within(self._awaited.setdefault(site.key(number), asyncio.Event()), seconds)
+        return await set_within(self._awaited.setdefault(site.key(number), asyncio.Event()), seconds)
 
     def hurry(self) -> None:
         """Ends the lag of the runs that are in it now."""
@@ -80,7 +73,7 @@ class Coalescer:
         failures = 0
         while key in self._asked:
             if self._lag:
-                await _set_within(self._hurried, self._lag)
+                await set_within(self._hurried, self._lag)
             error = await self._run(site, number, key)
             if error is None:
                 failures = 0
@@ -91,7 +84,7 @@ class Coalescer:
             self._asked.setdefault(key, [])
             # A new request ends the wait early, since it may be what mends the fault.
             wait = REFUSED_WAIT if isinstance(error, Refusal) else back_off(failures, error)
-            await _set_within(self._active[key], wait)
+            await set_within(self._active[key], wait)
             failures += 1
         del self._active[key]
 

@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import structlog
 
 from towline.core.events import Tick
 from towline.engine.patience import explain
+from towline.overlapping import set_within
 from towline.store import tickets
 
 if TYPE_CHECKING:
@@ -42,6 +42,4 @@ class Timers:
                         await engine.apply(site, row.number, Tick())
                     except Exception as error:
                         log.warning("timer failed", ticket=site.key(row.number), cause=explain(error))
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self._horizon - time.time()):
-                    await self._changed.wait()
+            await set_within(self._changed, self._horizon - time.time())

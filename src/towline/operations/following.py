@@ -3,12 +3,12 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable
-from contextlib import suppress
 from typing import Literal
 
 from towline.home import Home
 from towline.operations import activity, views
 from towline.operations.shapes import Activity, TicketRow
+from towline.overlapping import set_within
 from towline.store.database import Database
 
 LOG_SECONDS, STORE_SECONDS, PULSE_SECONDS = 0.1, 1.0, 5.0
@@ -57,9 +57,7 @@ class Follower:
                     yield "activity", found
             if time.time() - pulsed_at >= PULSE_SECONDS:
                 yield "pulse", {"at": (pulsed_at := time.time())}
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LOG_SECONDS):
-                    await self._woken.wait()
+            await set_within(self._woken, LOG_SECONDS)
 
     def _track(self, row: TicketRow) -> None:
         if self._key in (None, row["key"]):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from socket import SHUT_RDWR, SocketType
 
+from towline.overlapping import set_within
 from towline.sandbox.job import Completed, Ending
 from towline.sandbox.output import Ends
 
@@ -65,8 +66,7 @@ class Process:
 
     async def _watch(self, excess: Excess) -> None:
         while not self.ended:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), WATCH_SECONDS)
+            if await set_within(self._closing, WATCH_SECONDS):
                 return
             if found := await asyncio.to_thread(excess):
                 self.end(*found)

@@ -19,6 +19,7 @@ from towline.errors import Problem
 from towline.home import Home
 from towline.operations.shapes import Runtime, TicketDetail, TicketPage, TicketRow
 from towline.operations.wording import ORDERS, Tone
+from towline.overlapping import set_within
 from towline.tui import ink
 from towline.tui.commands import Commands
 from towline.tui.news import Newsroom
@@ -118,8 +119,7 @@ class Towline(App[None]):
                 self.session.catch_up()
             self._detail_wanted.set()
             self._draw()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._poll_wanted.wait(), POLL_SECONDS)
+            await set_within(self._poll_wanted, POLL_SECONDS)
 
     async def _catch_up(self) -> None:
         is_history = self.under_way.value is None

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, select
@@ -14,6 +13,7 @@ from towline.engine import committing
 from towline.engine.serverless import parcels
 from towline.engine.serverless.parcels import Parcel
 from towline.engine.serverless.turn import Turn
+from towline.overlapping import set_within
 from towline.store import portable, tables, tickets
 from towline.store.database import Database
 
@@ -65,9 +65,7 @@ class Carrier:
     async def keep_saving(self) -> None:
         """Ends only by raising, when the turn is lost."""
         while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(SAVE_SECONDS):
-                    await self._wanted.wait()
+            await set_within(self._wanted, SAVE_SECONDS)
             await self._save(is_last=False)
             self._wanted.clear()
             done, self._done = self._done, asyncio.Event()
